@@ -1,0 +1,38 @@
+"""What a model fixes at creation, and the constants that all layers share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from sqllm.errors import ModelError, OptionError
+
+MAX_ORDER = 10
+DEFAULT_ORDER = 3
+DEFAULT_TOKENIZER = "standard"
+DEFAULT_SMOOTHING = "modified-kneser-ney"
+
+UNK, BOS, EOS = MARKERS = ("<unk>", "<s>", "</s>")
+UNK_ID, BOS_ID, EOS_ID = range(len(MARKERS))
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The one row of the `settings` table."""
+
+    order: int = DEFAULT_ORDER
+    tokenizer: str = DEFAULT_TOKENIZER
+    lowercase: bool = False
+    smoothing: str = DEFAULT_SMOOTHING
+
+    def require(self, asked: Mapping[str, object]) -> None:
+        for name, value in asked.items():
+            if value != getattr(self, name):
+                raise ModelError(
+                    f"the model was created with {name} {getattr(self, name)}, not {value}, "
+                    f"and that cannot change: leave out --{name}, or create another model"
+                )
+
+
+def check_order(order: int, highest: int = MAX_ORDER) -> int:
+    if order not in range(1, highest + 1):
+        raise OptionError(f"order {order!r} is out of range: use a number from 1 to {highest}")
+    return int(order)

@@ -1,0 +1,49 @@
+"""Renders the package's .sql files. Only names and the order are templated; values are bound."""
+
+from itertools import takewhile
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from sqllm.settings import BOS_ID, EOS_ID, UNK_ID
+
+PACKAGE = Path(__file__).parent
+
+
+def words(last: int, first: int = 1, of: str = "") -> str:
+    """The columns that hold an n-gram's word ids: `words(3)` is `w1, w2, w3`."""
+    prefix = f"{of}." if of else ""
+    return ", ".join(f"{prefix}w{place}" for place in range(first, last + 1))
+
+
+def suffix_as_ngram(n: int) -> str:
+    """An n-gram's last n - 1 columns, named as those of the order below."""
+    return ", ".join(f"w{place + 1} as w{place}" for place in range(1, n))
+
+
+_environment = Environment(
+    loader=FileSystemLoader(PACKAGE),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+    auto_reload=False,
+)
+_environment.globals.update(
+    words=words,
+    suffix_as_ngram=suffix_as_ngram,
+    upto=lambda last, first=1: range(first, last + 1),
+    UNK=UNK_ID,
+    BOS=BOS_ID,
+    EOS=EOS_ID,
+)
+
+
+def render(name: str, /, **variables: object) -> str:
+    return _environment.get_template(f"{name}.sql").render(variables)
+
+
+def summary(sql: str) -> str:
+    """The first paragraph of a rendered file's header, which says what one row is."""
+    lines = takewhile(lambda line: line.startswith("-- "), sql.lstrip().splitlines())
+    return " ".join(line.removeprefix("-- ") for line in lines)
