@@ -1,0 +1,1 @@
+"""All compiled code: splitting text, hashing, table look-ups and combining weights."""

@@ -1,0 +1,51 @@
+"""64-bit keys of words and n-grams. A key depends on spelling alone, never on a word's id."""
+
+import numpy as np
+
+from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys, inline, kernel, load8
+from sqllm.kernels.splitting import UNK_BYTES, UNK_SIZE
+
+NO_KEY = np.uint64(0)
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+_ALL_ONES = np.uint64(2**64 - 1)
+
+
+@inline
+def _mix(key: np.uint64) -> np.uint64:
+    """A bijection in which each bit affects all others, with SplitMix64's constants."""
+    key = (key ^ key >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
+    key = (key ^ key >> np.uint64(27)) * np.uint64(0x94D049BB133111EB)
+    return key ^ key >> np.uint64(31)
+
+
+@inline
+def extend(history: np.uint64, word: np.uint64) -> np.uint64:
+    """The key of a history followed by one more word."""
+    return _mix(history * _GOLDEN_RATIO + word)
+
+
+@inline
+def unknown_key() -> np.uint64:
+    return extend(np.uint64(UNK_SIZE), np.uint64(UNK_BYTES))
+
+
+@kernel
+def word_keys(spelling: Bytes, offsets: Integers) -> Keys:
+    """One key per token. `spelling` must be padded."""
+    keys = np.empty(len(offsets) - 1, np.uint64)
+    for token in range(len(keys)):
+        start, stop = offsets[token], offsets[token + 1]
+        key = np.uint64(stop - start)
+        while stop - start > 8:
+            key = extend(key, load8(spelling, start))
+            start += 8
+        own_bytes = _ALL_ONES >> np.uint64(64 - 8 * (stop - start))
+        keys[token] = extend(key, load8(spelling, start) & own_bytes)
+    return keys
+
+
+@kernel
+def extend_all(histories: Keys, word_ids: Ids, keys_by_id: Keys) -> None:
+    """Extend each history by a word, in place. A negative id, meaning no word, gives NO_KEY."""
+    for row, word_id in enumerate(word_ids):
+        histories[row] = extend(histories[row], keys_by_id[word_id]) if word_id >= 0 else NO_KEY

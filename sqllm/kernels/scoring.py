@@ -1,0 +1,153 @@
+"""Looks n-grams up and combines their weights. The weights come from SQL; no method is named here.
+
+n-grams with the same statistics share a class, and a class has one row of weights.
+"""
+
+import math
+
+import numpy as np
+
+from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel, prefetch
+from sqllm.kernels.keys import extend, unknown_key, word_keys
+from sqllm.kernels.splitting import split
+from sqllm.kernels.table import find_all
+from sqllm.smoothing.registry import Form
+
+UNSEEN, EMPTY_HISTORY = 0, 1  # the two classes that every index has
+# The columns of weights. The empty history ends in no word, so its first column holds 1/V.
+DISCOUNTED_COUNT, SCALE, BACKOFF = range(3)
+# The columns of totals.
+TOTALS = 5
+LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
+
+_BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
+_WEIGHTS_AHEAD = 96
+_NEAR_UNDERFLOW = 1e-100
+
+
+@inline
+def _find_classes(table: Keys, overlay: Keys, keys: Keys, count: int, found: Ids) -> None:
+    """Look up the first `count` keys. What the overlay says replaces what the table says."""
+    for index in range(count):
+        found[index] = UNSEEN
+    find_all(table, keys, count, found)
+    find_all(overlay, keys, count, found)
+
+
+@kernel
+def match(
+    words: Keys, depths: Bytes, table: Keys, overlay: Keys, order: int, mark_unknown: bool
+) -> Ids:
+    """classes[n - 1, i] is the class of the n-gram that ends at token i.
+
+    With `mark_unknown`, the keys of words that the table lacks become that of `<unk>`, in place.
+    """
+    count = len(words)
+    classes = np.zeros((order, count), np.int32)
+    places, found = np.empty(count, np.int64), np.empty(count, np.int32)
+    keys = np.empty(count, np.uint64)
+    _find_classes(table, overlay, words, count, found)
+    for token in range(count):
+        if mark_unknown and found[token] == UNSEEN:
+            words[token] = unknown_key()
+            _find_classes(table, overlay, words[token:], 1, found[token:])
+        places[token], keys[token], classes[0, token] = token, words[token], found[token]
+    # One order at a time, so that many slots are on their way from memory at once.
+    for level in range(1, order):
+        longer, history_end, history = 0, -2, np.uint64(0)
+        for index in range(count):
+            place, key, seen = places[index], keys[index], found[index] != UNSEEN
+            places[at(longer)], keys[at(longer)] = place, extend(history, words[at(place)])
+            # An n-gram can have been seen only if both its history and its suffix were.
+            longer += seen & (history_end == place - 1) & (depths[at(place)] > 0)
+            history_end, history = place if seen else -2, key
+        count = longer
+        _find_classes(table, overlay, keys, count, found)
+        for index in range(count):
+            classes[level, at(places[index])] = found[index]
+    return classes
+
+
+@inline
+def _raise_order(weights: Floats, form: int, history: int, ngram: int, lower: float) -> float:
+    """p(w|h) from the classes of h and hw, and p(w|h') for h without its first word."""
+    own: float = weights[at(ngram), DISCOUNTED_COUNT] * weights[at(history), SCALE]
+    if form == _SINGLE_ORDER:
+        lower = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
+    backed_off: float = weights[at(history), BACKOFF] * lower
+    return own if form == _BACKS_OFF and own > 0 else own + backed_off
+
+
+@inline
+def _expect_weights(weights: Floats, class_ids: Ids, token: int) -> None:
+    row = class_ids[at(min(token + _WEIGHTS_AHEAD, len(class_ids) - 1))] * weights.shape[1]
+    prefetch(weights, row + DISCOUNTED_COUNT)
+    prefetch(weights, row + BACKOFF)
+
+
+@kernel
+def combine(classes: Ids, depths: Bytes, weights: Floats, form: int) -> Floats:
+    """The probability of each token, given those before it in its sentence."""
+    order, count = classes.shape
+    probabilities = np.empty(count, np.float64)
+    for token in range(count):
+        _expect_weights(weights, classes[0], token)
+        uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
+        probabilities[token] = _raise_order(
+            weights, form, EMPTY_HISTORY, classes[0, token], uniform
+        )
+    for level in range(1, order):
+        histories, ngrams = classes[level - 1], classes[level]
+        for token in range(1, count):
+            _expect_weights(weights, ngrams, token)
+            lower = probabilities[at(token)]
+            higher = _raise_order(weights, form, histories[at(token - 1)], ngrams[at(token)], lower)
+            probabilities[at(token)] = higher if depths[at(token)] >= level else lower
+    return probabilities
+
+
+@kernel
+def total(probabilities: Floats, words: Keys, depths: Bytes, firsts: Integers, bos: bool) -> Floats:
+    """One row of totals per record. `<s>` is given, not predicted."""
+    totals = np.zeros((len(firsts) - 1, TOTALS), np.float64)
+    for record in range(len(totals)):
+        product, tokens = 1.0, 0
+        for token in range(firsts[record], firsts[record + 1]):
+            if bos and depths[token] == 0:
+                totals[record, SENTENCES] += 1
+                continue
+            tokens += 1
+            if words[token] == unknown_key():
+                totals[record, OOV] += 1
+                totals[record, LOG10_UNKNOWN] += math.log10(probabilities[token])
+                continue
+            # Multiplying is much cheaper than a logarithm per token.
+            product *= probabilities[token]
+            if product < _NEAR_UNDERFLOW:
+                totals[record, LOG10_KNOWN] += math.log10(product)
+                product = 1.0
+        totals[record, LOG10_KNOWN] += math.log10(product)
+        totals[record, TOKENS] = tokens
+    return totals
+
+
+@kernel
+def score_one(
+    text: bytes,
+    bos: bool,
+    eos: bool,
+    rule: int,
+    table: Keys,
+    overlay: Keys,
+    order: int,
+    weights: Floats,
+    form: int,
+) -> float:
+    """All the steps for one record, in a single call from Python."""
+    bounds = np.zeros(2, np.int64)
+    bounds[1] = len(text)
+    spelling, offsets, depths, firsts = split(text, bounds, rule, bos, eos, np.bool_(True))  # type: ignore[arg-type]
+    words = word_keys(spelling, offsets)
+    classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
+    totals = total(combine(classes, depths, weights, form), words, depths, firsts, bos)
+    return float(totals[0, LOG10_KNOWN] + totals[0, LOG10_UNKNOWN])

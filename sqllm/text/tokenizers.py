@@ -1,0 +1,118 @@
+"""The tokenizers. Each normalizes text in Python, and leaves the cutting to a compiled rule."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
+from unicodedata import normalize
+
+import numpy as np
+
+from sqllm.errors import InputError, OptionError
+from sqllm.kernels import splitting
+from sqllm.kernels.compiler import Integers
+from sqllm.kernels.splitting import Tokens
+from sqllm.settings import MARKERS, Settings
+from sqllm.text.sources import not_text
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Step = Callable[[str], str]
+
+_RULES = {
+    "standard": splitting.STANDARD,
+    "whitespace": splitting.WHITESPACE,
+    "char": splitting.CHARACTERS,
+    "jieba": splitting.WHITESPACE,
+}
+_MARKER_OR_LINE_END = re.compile(f"({'|'.join(MARKERS)}|[\r\n])")
+_UNICODE_SPACES = re.compile(r"[\s\0\u200b\ufeff]+")
+
+
+class Encoded(NamedTuple):
+    """Records that are ready to be cut: record r is text[bounds[r]:bounds[r + 1]]."""
+
+    text: bytes
+    bounds: Integers
+
+
+class Tokenizer:
+    def __init__(self, settings: Settings) -> None:
+        name = settings.tokenizer
+        if name not in _RULES:
+            raise OptionError(f"unknown tokenizer {name!r}: use one of {', '.join(_RULES)}")
+        self.rule = _RULES[name]
+        self._normalizing: list[Step] = [str.lower] if settings.lowercase else []
+        if name != "whitespace":
+            self._normalizing.append(partial(normalize, "NFC"))
+        self._steps = list(self._normalizing)
+        if name == "jieba":
+            import rjieba
+
+            self._steps.append(partial(_segment, rjieba.cut))
+
+    def normalize(self, token: str) -> str:
+        for step in self._normalizing:
+            token = step(token)
+        return token
+
+    def encode(self, record: str) -> bytes:
+        try:
+            for step in self._steps:
+                record = step(record)
+            return str.encode(record)
+        except TypeError:
+            raise not_text(record) from None
+        except UnicodeError:
+            raise InputError(
+                f"{record!r:.60} holds bytes that were not decoded: "
+                "read the text with its own encoding"
+            ) from None
+
+    def encode_all(self, records: Sequence[str]) -> Encoded:
+        try:
+            prepared = records
+            for step in self._steps:
+                prepared = list(map(step, prepared))
+            parts = list(map(str.encode, prepared))
+        except (TypeError, UnicodeError):
+            parts = list(map(self.encode, records))  # names the record at fault
+        bounds = np.zeros(len(parts) + 1, np.int64)
+        np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=bounds[1:])
+        return Encoded(b"".join(parts), bounds)
+
+    def split(
+        self, encoded: Encoded, bos: bool = True, eos: bool = True, keep_blank: bool = False
+    ) -> Tokens:
+        return splitting.split(*encoded, self.rule, bool(bos), bool(eos), keep_blank)
+
+    def words(self, text: str) -> list[str]:
+        """The tokens of a short text, without markers."""
+        return spelled(self.split(self.encode_all([text]), bos=False, eos=False))
+
+
+def spelled(tokens: Tokens) -> list[str]:
+    text = tokens.spelling[: tokens.offsets[-1]].tobytes()
+    return [text[start:stop].decode() for start, stop in pairwise(tokens.offsets.tolist())]
+
+
+def verbatim(words: Sequence[str]) -> Tokens:
+    """One sentence of exactly these tokens."""
+    text = " ".join(words).encode()
+    return splitting.split(text, np.array([0, len(text)]), splitting.VERBATIM, False, False, True)
+
+
+def as_arrow(tokens: Tokens) -> "pa.Array":
+    import pyarrow as pa
+
+    buffers = pa.py_buffer(tokens.offsets), pa.py_buffer(tokens.spelling)
+    return pa.LargeStringArray.from_buffers(len(tokens.depths), *buffers)
+
+
+def _segment(cut: Callable[[str], list[str]], text: str) -> str:
+    """Put spaces between the words that `cut` finds, leaving markers and line ends whole."""
+    pieces = _MARKER_OR_LINE_END.split(text)
+    pieces[::2] = (" ".join(cut(_UNICODE_SPACES.sub(" ", piece))) for piece in pieces[::2])
+    return " ".join(pieces)
