@@ -1,0 +1,1 @@
+"""The smoothing methods: one SQL file each, listed in the registry."""

@@ -1,0 +1,20 @@
+{# Pieces that every use of a method needs. Import them `with context`. #}
+
+{# The prefix of the columns that the method reads at order n. #}
+{% macro kind(n) %}{{ "adjusted_" if method.adjusted and n < order }}{% endmacro %}
+
+{# A history without a row of statistics occurred once, so one word followed it once. #}
+{% macro history_columns(n) -%}
+    coalesce(statistics.{{ kind(n) }}total, 1) as total,
+    coalesce(statistics.{{ kind(n) }}n1, 1) as n1,
+    coalesce(statistics.{{ kind(n) }}n2, 0) as n2,
+    coalesce(statistics.{{ kind(n) }}n3, 0) as n3
+{%- endmacro %}
+
+{# The probability of an n-gram that occurs: see Form in registry.py. #}
+{% macro combined(own, backoff, lower) -%}
+    {{ own }}
+    {%- if method.form.name == "INTERPOLATED" %} + {{ backoff }} * {{ lower }}
+    {%- elif method.form.name == "SINGLE_ORDER" %} + {{ backoff }} / vocabulary_size
+    {%- endif %}
+{%- endmacro %}

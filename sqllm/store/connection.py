@@ -1,0 +1,171 @@
+"""Opens a model file, hardened and for one operation at a time, and explains what goes wrong."""
+
+import re
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from sqllm.errors import BusyError, ModelError
+from sqllm.paths import require_file
+from sqllm.settings import Settings
+from sqllm.templates import render
+
+FORMAT = "0001"  # the newest migration
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+
+_RETRY_SECONDS = 0.02
+_LOCK_HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
+_HARDENED: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "python_enable_replacements": False,
+}
+
+
+class Store:
+    """An open model file."""
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+        self.connection = connection
+        self.path = path
+
+    def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
+        return self.connection.execute(sql, parameters)
+
+    def query(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
+        """For results that are to be fetched as Arrow."""
+        return self.connection.sql(sql, params=parameters)
+
+    def value(self, sql: str, parameters: Parameters = None) -> Any:
+        """The first column of the first row, or None."""
+        rows = self.execute(sql, parameters).fetchall()
+        return rows[0][0] if rows else None
+
+    def render(self, step: str, /, **variables: object) -> str:
+        return render(step, **{"order": self.settings.order, "store": "_store", **variables})
+
+    def run(
+        self, step: str, parameters: Parameters = None, /, **variables: object
+    ) -> duckdb.DuckDBPyConnection:
+        """Execute one of the package's .sql files."""
+        try:
+            return self.execute(self.render(step, **variables), parameters)
+        except duckdb.Error as error:
+            error.add_note(f" in {step}.sql")
+            raise
+
+    @cached_property
+    def settings(self) -> Settings:
+        query = "select ngram_order, tokenizer, lowercase, smoothing from _store.settings"
+        return Settings(*self.execute(query).fetchall()[0])
+
+    def revision(self) -> str:
+        return str(self.value("select revision from _store.settings"))
+
+    def new_revision(self) -> None:
+        self.execute("update _store.settings set revision = ?", [uuid.uuid4().hex])
+
+    def tokens(self) -> int:
+        return int(self.value("select coalesce(sum(tokens), 0) from _store.corpora"))
+
+
+@contextmanager
+def open_store(path: Path, *, write: bool = False, timeout: float = 0) -> Iterator[Store]:
+    """Hold DuckDB's lock on the file: shared for reading, exclusive for writing."""
+    require_file(path)
+    spill = Path(tempfile.gettempdir(), f"sqllm-{uuid.uuid4().hex}")
+    # Attaching to a private instance gives the catalog a fixed name, whatever the file's is.
+    connection = duckdb.connect(config={**_HARDENED, "temp_directory": str(spill)})
+    try:
+        _attach(connection, path, write, timeout)
+        store = Store(connection, path)
+        _check_format(store)
+        yield store
+    except duckdb.Error as error:
+        raise _explain(path, error) from error
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        connection.close()  # rolls back whatever was not committed
+
+
+def _attach(connection: duckdb.DuckDBPyConnection, path: Path, write: bool, timeout: float) -> None:
+    deadline = time.monotonic() + timeout
+    while True:
+        try:
+            connection.execute(
+                f"attach ? as model (type duckdb, read_only {not write})", [str(path)]
+            )
+            break
+        except duckdb.Error as error:
+            holder = _lock_holder(error)
+            if holder is None:
+                raise
+            if time.monotonic() >= deadline:
+                raise BusyError(
+                    f"{path} is held by {holder}, and still was after {timeout:g} s: "
+                    "close it there or let it finish, then try again"
+                ) from None
+            time.sleep(_RETRY_SECONDS)
+    # DuckDB takes a `?` for the start of a URL's query, and names its log files accordingly.
+    head, mark, tail = str(path).partition("?")
+    logs = [f"{head}.wal{kind}{mark}{tail}" for kind in ("", ".checkpoint", ".recovery")]
+    connection.execute("set allowed_paths = ?", [logs])
+    connection.execute("use model; set enable_external_access = false")
+    connection.execute("set enable_progress_bar = false")
+
+
+def _lock_holder(error: duckdb.Error) -> str | None:
+    message = str(error)
+    if "already attached" in message:
+        return "another connection in this process"
+    if "Could not set lock" in message or "used by another process" in message:
+        named = _LOCK_HOLDER.search(message)
+        return named[1] if named else "another process"
+    return None
+
+
+def _check_format(store: Store) -> None:
+    try:
+        found = store.value("select version_num from _store.alembic_version")
+    except duckdb.CatalogException:
+        raise _not_a_model(store.path) from None
+    if found != FORMAT:
+        raise ModelError(
+            f"{store.path} has format {found}, from a newer release, and this sqllm reads "
+            f"up to format {FORMAT}: upgrade sqllm"
+        )
+
+
+def _not_a_model(path: Path) -> ModelError:
+    return ModelError(
+        f"{path} is not a sqllm model: give a file made by `sqllm add`, and give it first"
+    )
+
+
+def _explain(path: Path, error: duckdb.Error) -> ModelError:
+    cause = str(error).splitlines()[0] + "".join(getattr(error, "__notes__", []))
+    if "not a valid DuckDB database" in cause:
+        return _not_a_model(path)
+    if isinstance(error, duckdb.OutOfMemoryException):
+        remedy = "give it more memory, or free space for temporary files"
+    elif "No space left" in cause or "quota" in cause or "too large" in cause:
+        remedy = "free some disk space and try again"
+    elif "Permission denied" in cause or "Read-only" in cause:
+        remedy = "check the permissions of the file and its folder"
+    elif "?" in str(path.parent):
+        remedy = "move it to a folder without a `?` in its path, which DuckDB cannot write to"
+    elif "newer version" in cause:
+        remedy = "upgrade sqllm and DuckDB"
+    else:
+        remedy = "if the file was cut off or damaged, restore it from a copy"
+    return ModelError(f"cannot use {path} ({cause}): {remedy}")

@@ -1,0 +1,46 @@
+"""From windows to statistics. Each order is derived from the one above, so they go downwards."""
+
+from collections.abc import Iterator
+
+from sqllm import progress
+from sqllm.store.connection import Store
+
+
+def recount(store: Store, windows: str = "_store.windows", schema: str = "_store") -> None:
+    """Fill a schema's statistics with those of all the given windows."""
+    names = {"windows": windows, "store": schema, "recount": True}
+    for n in _downwards(store):
+        store.execute(f"delete from {schema}.statistics_{n}")
+        _count(store, "store/sql/count", n=n, **names)
+        statistics = store.render("store/sql/statistics", n=n, **names)
+        store.execute(f"insert into {schema}.statistics_{n} {statistics}")
+    _summarize(store, **names)
+
+
+def count_changes(store: Store) -> None:
+    """Apply the signed windows in `changed_windows`, leaving the new rows in `changed_<n>`."""
+    names = {"windows": "changed_windows", "store": "_store", "recount": False}
+    for n in _downwards(store):
+        _count(store, "store/sql/count_changes", n=n, **names)
+        statistics = store.render("store/sql/statistics", n=n, **names)
+        store.execute(f"create or replace temp table changed_{n} as {statistics}")
+        store.run("store/sql/replace_statistics", n=n)
+    _summarize(store, **names)
+
+
+def _downwards(store: Store) -> Iterator[int]:
+    order = store.settings.order
+    for n in range(order, 0, -1):
+        progress.report("Counting", order - n, order)
+        yield n
+
+
+def _count(store: Store, step: str, /, **names: object) -> None:
+    store.execute(f"create or replace temp table counted as {store.render(step, **names)}")
+
+
+def _summarize(store: Store, /, **names: object) -> None:
+    store.run("store/sql/occurrences", None, **names)
+    table = f"{names['store']}.counts_of_counts"
+    store.execute(f"delete from {table}")
+    store.execute(f"insert into {table} {store.render('store/sql/counts_of_counts', **names)}")

@@ -1,0 +1,73 @@
+"""Read-only questions to the store."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import duckdb
+import pyarrow as pa
+
+from sqllm.errors import QueryError
+from sqllm.progress import notices
+from sqllm.rows import Rows
+from sqllm.store.connection import FORMAT, Parameters, Store
+
+_BATCH_ROWS = 2**14
+_READING = ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "MULTI")
+
+
+def stream(store: Store, query: str, parameters: Parameters = None) -> Iterator[Rows]:
+    """A user's query, in batches. There is always one, so that the columns are known."""
+    try:
+        store.execute("set lock_configuration = true")
+        statements = store.connection.extract_statements(query)
+        if not statements:
+            raise QueryError("the query is empty: give a SELECT statement")
+        for statement in statements:
+            if statement.type.name not in _READING:
+                raise QueryError(
+                    f"{statement.type.name} is not allowed, as queries are read-only: "
+                    "change a model by adding or removing text"
+                )
+        reader = store.query(query, parameters).to_arrow_reader(_BATCH_ROWS)
+        empty = True
+        for batch in reader:
+            empty = False
+            yield Rows(pa.Table.from_batches([batch]))
+        if empty:
+            yield Rows(reader.schema.empty_table())
+    except (duckdb.Error, pa.ArrowException, OSError) as error:
+        raise QueryError(f"the query failed: {error}") from None
+
+
+def fetch(store: Store, query: str, parameters: Parameters = None) -> Rows:
+    return Rows(store.query(query, parameters).to_arrow_table())
+
+
+def describe(store: Store) -> dict[str, Any]:
+    settings = store.settings
+    orders = (
+        "select n, coalesce(sum(ngrams), 0) as ngrams, d1, d2, d3, estimated "
+        "from discounts left join counts_of_counts using (n) group by all order by n"
+    )
+    return {
+        "format": FORMAT,
+        "order": settings.order,
+        "tokenizer": settings.tokenizer,
+        "lowercase": settings.lowercase,
+        "smoothing": settings.smoothing,
+        "sentences": store.value("select coalesce(sum(sentences), 0) from corpora"),
+        "tokens": store.tokens(),
+        "vocabulary": store.value("select count(*) from vocabulary"),
+        "corpora": fetch(store, "from corpora order by name").dicts(),
+        "orders": fetch(store, orders).dicts(),
+    }
+
+
+def notice_fixed_discounts(store: Store) -> None:
+    orders = store.value("select string_agg(n, ', ' order by n) from discounts where not estimated")
+    if orders and store.tokens():
+        notices.warning(
+            "discounts of order %s cannot be estimated from so small or repetitive a text: "
+            "using 0.5, 1 and 1.5",
+            orders,
+        )

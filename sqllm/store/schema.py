@@ -1,0 +1,68 @@
+"""Creates model files. This is the one place that loads SQLAlchemy and Alembic."""
+
+from dataclasses import astuple
+from pathlib import Path
+
+import duckdb_sqlalchemy.alembic_impl  # noqa: F401 (teaches Alembic the dialect)
+import sqlalchemy as sa
+from alembic import command
+from alembic.config import Config
+
+from sqllm.errors import ModelError, ModelExistsError
+from sqllm.paths import draft_of, publish_new
+from sqllm.settings import MARKERS, Settings
+from sqllm.store.connection import Store, open_store
+from sqllm.store.views import create_views
+from sqllm.templates import PACKAGE
+
+# Clients from DuckDB 1.4 on can then open the file.
+STORAGE_VERSION = "v1.4.0"
+
+
+def migrations_folder() -> Path:
+    """Inside the package in a wheel; beside it in a checkout."""
+    packaged = PACKAGE / "migrations"
+    return packaged if packaged.is_dir() else PACKAGE.parent / "migrations"
+
+
+def create(path: Path, settings: Settings) -> None:
+    """Write an empty model. It appears whole or not at all, and never replaces a file."""
+    try:
+        with draft_of(path) as draft:
+            _migrate(draft, settings.order)
+            with open_store(draft, write=True) as store:
+                store.execute("begin")
+                _fill(store, settings)
+                create_views(store)
+                store.execute("commit; checkpoint")
+            publish_new(draft, path)
+    except FileExistsError:
+        raise ModelExistsError(f"{path} already exists: open it, or choose another name") from None
+    except (OSError, sa.exc.DBAPIError) as error:
+        cause = str(getattr(error, "orig", error)).splitlines()[0]
+        raise ModelError(
+            f"cannot create {path} ({cause}): choose a folder that exists and can be written to"
+        ) from None
+
+
+def _migrate(path: Path, order: int) -> None:
+    engine = sa.create_engine(
+        sa.URL.create("duckdb", database=str(path)),
+        connect_args={"config": {"storage_compatibility_version": STORAGE_VERSION}},
+        poolclass=sa.NullPool,
+    )
+    with engine.begin() as connection:
+        config = Config(attributes={"connection": connection, "order": order})
+        config.set_main_option("script_location", str(migrations_folder()).replace("%", "%%"))
+        command.upgrade(config, "head")
+
+
+def _fill(store: Store, settings: Settings) -> None:
+    store.execute("insert into _store.settings values (?, ?, ?, ?, '')", astuple(settings))
+    store.new_revision()
+    store.execute(
+        "insert into _store.orders select n, 0 from range(1, ? + 1) t(n)", [settings.order]
+    )
+    store.connection.executemany(
+        "insert into _store.vocabulary values (?, ?, true)", list(enumerate(MARKERS))
+    )

@@ -1,0 +1,49 @@
+-- One row is a counted n-gram g with all that smoothing needs to know about it.
+--
+-- Only the longer n-grams that are repeated need reading. Every other occurrence of g is in a
+-- longer n-gram of its own, whose raw and adjusted counts are 1.
+{% if n == order %}
+select {{ words(n) }}, count, count as adjusted_count,
+    0 as total, 0 as n1, 0 as n2, 0 as n3,
+    0 as adjusted_total, 0 as adjusted_n1, 0 as adjusted_n2, 0 as adjusted_n3
+from counted
+{% else %}
+{% set only_counted = "" if recount else "semi join counted using (" ~ words(n) ~ ")" %}
+with preceders as (
+    select {{ words(n) }}, sum(count - 1)::bigint as repeats
+    from (select {{ suffix_as_ngram(n + 1) }}, count from {{ store }}.statistics_{{ n + 1 }})
+    {{ only_counted }}
+    group by all
+),
+
+followers as (
+    select
+        {{ words(n) }},
+        sum(count)::bigint as occurrences,
+        count(*) as types,
+        sum((count = 2)::int)::bigint as twice,
+        sum(adjusted_count)::bigint as adjusted_sum,
+        sum((adjusted_count = 1)::int)::bigint as adjusted_once,
+        sum((adjusted_count = 2)::int)::bigint as adjusted_twice
+    from {{ store }}.statistics_{{ n + 1 }}
+    {{ only_counted }}
+    group by all
+)
+
+select
+    {{ words(n) }},
+    count,
+    -- Distinct left neighbours. Nothing precedes <s>, so such an n-gram keeps its raw count.
+    count - coalesce(repeats, 0) as adjusted_count,
+    if(w{{ n }} = {{ EOS }}, 0, count) as total,
+    total - coalesce(occurrences, 0) as n1,
+    coalesce(twice, 0) as n2,
+    coalesce(types - twice, 0) as n3,
+    n1 + coalesce(adjusted_sum, 0) as adjusted_total,
+    n1 + coalesce(adjusted_once, 0) as adjusted_n1,
+    coalesce(adjusted_twice, 0) as adjusted_n2,
+    coalesce(types - adjusted_once - adjusted_twice, 0) as adjusted_n3
+from counted
+left join preceders using ({{ words(n) }})
+left join followers using ({{ words(n) }})
+{% endif %}

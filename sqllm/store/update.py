@@ -1,0 +1,146 @@
+"""Adds and removes corpora, inside the caller's transaction."""
+
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from sqllm import progress
+from sqllm.errors import ModelError, OptionError
+from sqllm.store import counting
+from sqllm.store.connection import Store
+from sqllm.store.staging import Size, stage
+from sqllm.templates import words
+from sqllm.text.sources import Text
+
+Action = Literal["added", "appended", "replaced", "unchanged", "removed"]
+
+# Past this share of the model, recounting everything is quicker than looking up old counts.
+_RECOUNT_SHARE = 1 / 6
+_RECOUNT_TOKENS = 200_000
+
+
+class Change(NamedTuple):
+    """What happened to a corpus, and how much text that concerned."""
+
+    corpus: str
+    action: Action
+    sentences: int
+    tokens: int
+
+
+class Corpus(NamedTuple):
+    id: int
+    size: Size
+
+
+def find_corpus(store: Store, name: str) -> Corpus | None:
+    query = "select corpus_id, sentences, tokens from _store.corpora where name = ?"
+    rows = store.execute(query, [name]).fetchall()
+    return Corpus(rows[0][0], Size(*rows[0][1:])) if rows else None
+
+
+def require_corpus(store: Store, name: str) -> Corpus:
+    if corpus := find_corpus(store, name):
+        return corpus
+    names = store.value("select list(name order by name) from _store.corpora") or []
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    remedy = f"use one of {listed}" if names else "add some text first"
+    raise ModelError(f"{store.path} has no corpus {name!r}: {remedy}")
+
+
+class Update:
+    """Any number of changes to corpora, counted together by `finish`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._words = words(store.settings.order)
+        held = store.tokens()
+        self._recount_above = max(held * _RECOUNT_SHARE, _RECOUNT_TOKENS) if held else 0
+        self.changed_tokens = 0
+        self._added: set[str] = set()
+        store.execute(
+            f"create temp table changed_windows as select {self._words}, count "
+            "from _store.windows limit 0"
+        )
+
+    @property
+    def recounts(self) -> bool:
+        return self.changed_tokens > self._recount_above
+
+    def add(self, name: str, texts: Iterable[Text], append: bool, replace: bool) -> Change:
+        if append and replace:
+            raise OptionError("--append and --replace exclude each other: give one of them")
+        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+            raise OptionError(f"{name!r} cannot name a corpus: give printable text as --corpus")
+        if name in self._added and not append:
+            raise OptionError(
+                f"two files would both be the corpus {name!r}: add them one by one with --corpus, "
+                "or use --append to join them"
+            )
+        self._added.add(name)
+        size = stage(self._store, texts)
+        corpus = find_corpus(self._store, name)
+        action: Action = "appended" if corpus else "added"
+        if corpus and not append:
+            if corpus.size == size and self._holds_staged_text(corpus):
+                progress.notices.warning("corpus %r already holds this text: nothing to add", name)
+                return Change(name, "unchanged", *size)
+            if not replace:
+                raise ModelError(
+                    f"corpus {name!r} already holds other text: use --append to add to it, "
+                    "--replace to swap it, or --corpus with a new name"
+                )
+            self.remove(name)
+            corpus, action = None, "replaced"
+        self._insert(corpus or self._new_corpus(name), size)
+        return Change(name, action, *size)
+
+    def remove(self, name: str) -> Change:
+        corpus = require_corpus(self._store, name)
+        self.changed_tokens += corpus.size.tokens
+        if not self.recounts:
+            self._store.execute(
+                f"insert into changed_windows select {self._words}, -count "
+                "from _store.windows where corpus_id = ?",
+                [corpus.id],
+            )
+        for table in ("windows", "sentences", "corpora"):
+            self._store.execute(f"delete from _store.{table} where corpus_id = ?", [corpus.id])
+        return Change(name, "removed", *corpus.size)
+
+    def finish(self) -> None:
+        self._store.execute("drop table if exists staged_sentences")
+        if self.recounts:
+            counting.recount(self._store)
+        else:
+            counting.count_changes(self._store)
+        self._store.run("store/sql/drop_unused_words", recount=self.recounts)
+
+    def _holds_staged_text(self, corpus: Corpus) -> bool:
+        same = self._store.run("store/sql/same_sentences", {"corpus_id": corpus.id})
+        return bool(same.fetchall()[0][0])
+
+    def _new_corpus(self, name: str) -> Corpus:
+        corpus_id = self._store.value(
+            "insert into _store.corpora select coalesce(max(corpus_id), 0) + 1, ?, 0, 0 "
+            "from _store.corpora returning corpus_id",
+            [name],
+        )
+        return Corpus(corpus_id, Size(0, 0))
+
+    def _insert(self, corpus: Corpus, size: Size) -> None:
+        store = self._store
+        progress.report("Sorting")
+        self.changed_tokens += size.tokens
+        windows = store.render("store/sql/windows")
+        store.execute(f"insert into _store.windows select ?, * from ({windows})", [corpus.id])
+        if not self.recounts:
+            store.execute(f"insert into changed_windows {windows}")
+        store.execute(
+            "insert into _store.sentences select ?, ? + sentence, word_ids from staged_sentences",
+            [corpus.id, corpus.size.sentences],
+        )
+        store.execute(
+            "update _store.corpora set sentences = sentences + ?, tokens = tokens + ? "
+            "where corpus_id = ?",
+            [*size, corpus.id],
+        )

@@ -1,0 +1,50 @@
+"""Stores the views and macros in the model file, with a comment on everything."""
+
+import re
+import tomllib
+from pathlib import Path
+
+from sqllm.smoothing.registry import METHODS
+from sqllm.store.connection import Store
+from sqllm.templates import summary
+
+
+def create_views(store: Store) -> None:
+    for n in range(1, store.settings.order + 1):
+        _create_view(store, f"_store.ngrams_{n}", "store/views/ngrams_n", n=n)
+    for name in ("settings", "corpora", "vocabulary", "ngrams", "counts_of_counts"):
+        _create_view(store, f"main.{name}", f"store/views/{name}")
+    method = METHODS[store.settings.smoothing]
+    _create_view(store, "main.discounts", "store/views/discounts", method=method)
+    _create_view(store, "main.probabilities", "store/views/probabilities", method=method)
+    _create_macro(store, "next_words(history)", "store/views/next_words", method=method)
+    _comment(store, "table _store.alembic_version", "The file's format, in one row.")
+    _comment_on_columns(store)
+
+
+def _create_view(store: Store, name: str, step: str, **variables: object) -> None:
+    sql = store.render(step, **variables)
+    store.execute(f"create or replace view {name} as {sql}")
+    _comment(store, f"view {name}", summary(sql))
+
+
+def _create_macro(store: Store, signature: str, step: str, **variables: object) -> None:
+    sql = store.render(step, **variables)
+    store.execute(f"create or replace macro main.{signature} as table {sql}")
+    _comment(store, f"macro table main.{signature.partition('(')[0]}", summary(sql))
+
+
+def _comment_on_columns(store: Store) -> None:
+    glossary = tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
+    columns = store.execute(
+        "select schema_name, table_name, column_name from duckdb_columns() "
+        "where database_name = current_database() and comment is null"
+    )
+    for schema, table, column in columns.fetchall():
+        # Relations that users added to the file are theirs to describe.
+        if meaning := glossary.get(re.sub(r"^w\d+$", "wN", column)):
+            _comment(store, f'column "{schema}"."{table}"."{column}"', meaning)
+
+
+def _comment(store: Store, target: str, text: str) -> None:
+    store.execute(f"comment on {target} is $text${text}$text$")

@@ -1,0 +1,3 @@
+-- One row is a corpus: text that was added under one name.
+select name, sentences, tokens
+from _store.corpora
