@@ -1,0 +1,132 @@
+"""Keeps a model's two parts in step: the store, which is the truth, and its index."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from sqllm import progress
+from sqllm.errors import BusyError
+from sqllm.index.folder import Folder
+from sqllm.index.segments import Index, new_id
+from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
+from sqllm.paths import require_file
+from sqllm.smoothing.registry import METHODS
+
+# Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
+if TYPE_CHECKING:
+    from sqllm.store.connection import Store
+    from sqllm.store.update import Update
+
+Derived = TypeVar("Derived")
+
+
+class ModelFiles:
+    def __init__(self, path: Path, timeout: float) -> None:
+        self.path = path
+        self._timeout = timeout
+        self._folder = Folder(path)
+
+    def reading(self) -> AbstractContextManager["Store"]:
+        from sqllm.store.connection import open_store
+
+        return open_store(self.path, timeout=self._timeout)
+
+    def published(self) -> Snapshot | None:
+        """The index, if it is known to be current without waiting for the store."""
+        require_file(self.path)
+        manifest = self._folder.read_manifest()
+        if not isinstance(manifest, dict):
+            return None
+        if manifest.get("stamp") == stamp(self.path) or (
+            manifest.get("stamp") is None and self._is_being_written()
+        ):
+            return Snapshot.load(self._folder, manifest)
+        return None
+
+    def derive(
+        self, snapshot: Snapshot | None, make: Callable[[Snapshot, "Store | None"], Derived]
+    ) -> tuple[Snapshot, Derived]:
+        """Make something from cached arrays or, failing that, from the store as it is now."""
+        if snapshot := snapshot or self.published():
+            try:
+                return snapshot, make(snapshot, None)
+            except NotCachedError:
+                pass
+        with self.reading() as store, self._folder.building():
+            snapshot = self.current(store)
+            return snapshot, make(snapshot, store)
+
+    def current(self, store: "Store") -> Snapshot:
+        """The index of the open store, rebuilt if need be."""
+        from sqllm.index.build import build_index
+
+        snapshot = self._matching(store)
+        if snapshot is None:
+            snapshot = self._describe(store, build_index(store, self._folder))
+            snapshot.discard_others()
+        snapshot.publish(stamp(self.path))
+        return snapshot
+
+    @contextmanager
+    def updating(self) -> Iterator["Update"]:
+        """One transaction. Until it commits, scorers go on using the old index."""
+        from sqllm.index.build import build_index, update_index
+        from sqllm.store.connection import open_store
+        from sqllm.store.queries import notice_fixed_discounts
+        from sqllm.store.update import Update
+
+        with open_store(self.path, write=True, timeout=self._timeout) as store:
+            old = self._matching(store)
+            if old:
+                old.publish(None)
+            else:
+                self._folder.withdraw_manifest()
+            store.execute("begin")
+            update = Update(store)
+            yield update
+            if not update.changed_tokens:
+                return
+            update.finish()
+            store.new_revision()
+            if old and not update.recounts:
+                index = update_index(store, self._folder, old.index)
+            else:
+                index = build_index(store, self._folder)
+            new = self._describe(store, index)
+            new.weights(METHODS[new.settings.smoothing], new.settings.order, store)
+            progress.report("Saving")
+            self._folder.withdraw_manifest()
+            # The checkpoint empties the log, so that the one file holds everything.
+            store.execute("commit; checkpoint")
+            new.publish(stamp(self.path))
+            new.discard_others()
+            notice_fixed_discounts(store)
+
+    def sizes(self) -> dict[str, int]:
+        return {"store_bytes": self.path.stat().st_size, "index_bytes": self._folder.size()}
+
+    def delete_if_empty(self) -> None:
+        from sqllm.store.connection import open_store
+
+        with open_store(self.path, write=True, timeout=self._timeout) as store:
+            if not store.tokens():
+                self.path.unlink()
+                self._folder.delete()
+
+    def _is_being_written(self) -> bool:
+        from sqllm.store.connection import open_store
+
+        try:
+            with open_store(self.path):
+                return False
+        except BusyError:
+            return True
+
+    def _matching(self, store: "Store") -> Snapshot | None:
+        snapshot = Snapshot.load(self._folder, self._folder.read_manifest())
+        return snapshot if snapshot and snapshot.revision == store.revision() else None
+
+    def _describe(self, store: "Store", index: Index) -> Snapshot:
+        described = new_id(), store.revision(), store.settings, store.tokens()
+        return Snapshot(self._folder, *described, index)

@@ -1,0 +1,135 @@
+"""Builds index segments from the store's statistics."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+import pyarrow as pa
+
+from sqllm import progress
+from sqllm.index.folder import Folder
+from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment, new_id
+from sqllm.kernels.compiler import Ids, Integers, Keys
+from sqllm.kernels.keys import extend_all, word_keys
+from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
+from sqllm.kernels.splitting import PADDING
+from sqllm.kernels.table import empty_table, insert
+from sqllm.store.connection import Store
+
+_BATCH_ROWS = 2**17
+_STATISTICS = ", ".join(STATISTICS)
+_ALL_ZERO = ", ".join(f"coalesce({column}, 0) as {column}" for column in STATISTICS)
+# An overlay slows scoring and updates as it grows. Past these sizes a new base is made.
+_OVERLAY_SHARE = 1 / 16
+_OVERLAY_ENTRIES = 500_000
+
+
+def build_index(store: Store, folder: Folder) -> Index:
+    order = store.settings.order
+    keys_by_id = keys_of_words(store, "_store.vocabulary")
+    sources = [f"_store.statistics_{n}" for n in range(1, order + 1)]
+    sources[0] = (
+        f"(select word_id as w1, {_ALL_ZERO} from _store.vocabulary "
+        "left join _store.statistics_1 on w1 = word_id)"
+    )
+    fixed = _fixed_classes(order)
+    classes = np.hstack([fixed, _classify(store, sources, first_id=fixed.shape[1])])
+    ngrams = len(keys_by_id) + store.value(
+        "select coalesce(sum(ngrams), 0) from _store.counts_of_counts where n > 1 and not adjusted"
+    )
+    table = empty_table(ngrams, classes.shape[1])
+    done = 0
+    for keys, class_ids in chain(
+        _entries(store, sources, keys_by_id), _window_starts(store, keys_by_id)
+    ):
+        done += len(insert(table, keys, class_ids))
+        progress.report("Indexing", done, ngrams)
+    no_overlay = Segment.save(folder, new_id(), empty_table(0, 0), classes[:, :0].copy())
+    return Index(Segment.save(folder, new_id(), table, classes), no_overlay)
+
+
+def update_index(store: Store, folder: Folder, index: Index) -> Index:
+    """Cover the n-grams in `changed_<n>` with a new overlay."""
+    sources = [f"changed_{n}" for n in range(1, store.settings.order + 1)]
+    changed = sum(store.value(f"select count(*) from {source}") for source in sources)
+    old_keys, old_ids = index.overlay.entries
+    limit = max(len(index.base.table) * _OVERLAY_SHARE, _OVERLAY_ENTRIES)
+    if changed + len(old_keys) > limit:
+        return build_index(store, folder)
+
+    classes = np.hstack([index.overlay.classes, _classify(store, sources, index.class_count)])
+    entries = list(_entries(store, sources, keys_of_words(store, "changed_words")))
+    entries.append((old_keys, old_ids.astype(np.int32)))  # last, as a key's first entry wins
+    keys, class_ids = map(np.concatenate, zip(*entries, strict=True))
+    class_ids, classes = _drop_unused(class_ids, classes, first_id=index.base.classes.shape[1])
+    table = empty_table(len(keys), index.base.classes.shape[1] + classes.shape[1])
+    kept = insert(table, keys, class_ids)
+    live = np.stack([keys[kept], class_ids[kept].astype(np.uint64)])
+    return Index(index.base, Segment.save(folder, new_id(), table, classes, live))
+
+
+def keys_of_words(store: Store, vocabulary: str) -> Keys:
+    """An array that has each word's key at its id."""
+    words = store.query(f"select word_id, word from {vocabulary}").to_arrow_table()
+    ids = words["word_id"].to_numpy()
+    _, offsets, spelling = words["word"].cast(pa.large_string()).combine_chunks().buffers()
+    padded = np.append(np.frombuffer(spelling, np.uint8), np.zeros(PADDING, np.uint8))
+    keys = np.zeros(ids.max() + 1, np.uint64)
+    keys[ids] = word_keys(padded, np.frombuffer(offsets, np.int64, len(ids) + 1).copy())
+    return keys
+
+
+def _singleton_class(n: int) -> int:
+    return EMPTY_HISTORY + n - 1
+
+
+def _fixed_classes(order: int) -> Integers:
+    """UNSEEN, EMPTY_HISTORY, and for each order above 1 the n-grams that occur once."""
+    classes = np.zeros((len(CLASS_COLUMNS), _singleton_class(order) + 1), np.int64)
+    for n in range(2, order + 1):
+        zeros = ("n2", "n3", "adjusted_n2", "adjusted_n3")
+        classes[:, _singleton_class(n)] = [n, *(column not in zeros for column in STATISTICS)]
+    return classes
+
+
+def _classify(store: Store, sources: Sequence[str], first_id: int) -> Integers:
+    """Fill `new_classes` with the distinct statistics in the sources, one source per order."""
+    store.run("index/sql/classes", {"first_id": first_id}, sources=sources, statistics=_STATISTICS)
+    columns = store.execute("from new_classes order by class_id").fetchnumpy()
+    return np.array([columns[name] for name in CLASS_COLUMNS], np.int64)
+
+
+def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
+    for n, source in enumerate(sources, 1):
+        query = store.render(
+            "index/sql/entries", n=n, source=source, statistics=_STATISTICS, UNSEEN=UNSEEN
+        )
+        for class_ids, first_words, *other_words in _columns(store, query):
+            keys = keys_by_id[first_words]
+            for word_ids in other_words:
+                extend_all(keys, word_ids, keys_by_id)
+            yield keys, class_ids
+
+
+def _window_starts(store: Store, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
+    """Every n-gram above order 1, as if it occurred once. Those that do not are in already."""
+    places = range(1, store.settings.order + 1)
+    query = f"select {', '.join(f'coalesce(w{n}, -1)' for n in places)} from _store.windows"
+    for first_words, *other_words in _columns(store, query):
+        keys = keys_by_id[first_words]
+        for n, word_ids in enumerate(other_words, 2):
+            extend_all(keys, word_ids, keys_by_id)
+            yield keys, np.full(len(keys), _singleton_class(n), np.int32)
+
+
+def _columns(store: Store, query: str) -> Iterator[list[Ids]]:
+    for batch in store.query(query).to_arrow_reader(_BATCH_ROWS):
+        yield [column.to_numpy(zero_copy_only=False, writable=True) for column in batch.columns]
+
+
+def _drop_unused(class_ids: Ids, classes: Integers, first_id: int) -> tuple[Ids, Integers]:
+    """Renumber an overlay's classes without those that no entry has."""
+    used = np.zeros(first_id + classes.shape[1], np.bool_)
+    used[:first_id] = used[class_ids] = True
+    renumbered = np.cumsum(used, dtype=np.int32) - np.int32(1)
+    return renumbered[class_ids], np.ascontiguousarray(classes[:, used[first_id:]])

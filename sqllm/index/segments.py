@@ -1,0 +1,64 @@
+"""The parts of an index: a base that covers all n-grams, and an overlay of those changed since."""
+
+import uuid
+from dataclasses import dataclass
+
+import numpy as np
+
+from sqllm.index.folder import Folder
+from sqllm.kernels.compiler import Integers, Keys
+
+STATISTICS = (
+    *("count", "adjusted_count"),
+    *("total", "n1", "n2", "n3"),
+    *("adjusted_total", "adjusted_n1", "adjusted_n2", "adjusted_n3"),
+)
+CLASS_COLUMNS = ("n", *STATISTICS)
+
+
+def new_id() -> str:
+    return uuid.uuid4().hex
+
+
+@dataclass(frozen=True)
+class Segment:
+    id: str
+    table: Keys  # from n-gram keys to class ids
+    classes: Integers  # a row for each of CLASS_COLUMNS, a column for each class that it adds
+    entries: Keys  # an overlay's keys and class ids, from which the next overlay is made
+
+    @classmethod
+    def load(cls, folder: Folder, id: str) -> "Segment | None":
+        table, classes, entries = (folder.load(f"{id}.{part}") for part in _PARTS)
+        if table is None or classes is None or entries is None:
+            return None
+        return cls(id, table, classes, entries)
+
+    @classmethod
+    def save(
+        cls, folder: Folder, id: str, table: Keys, classes: Integers, entries: Keys | None = None
+    ) -> "Segment":
+        arrays = table, classes, np.zeros((2, 0), np.uint64) if entries is None else entries
+        saved = (folder.save(f"{id}.{part}", arrays[place]) for place, part in enumerate(_PARTS))
+        return cls(id, *saved)
+
+
+_PARTS = ("table", "classes", "entries")
+
+
+@dataclass(frozen=True)
+class Index:
+    base: Segment
+    overlay: Segment
+
+    @property
+    def class_count(self) -> int:
+        return int(self.base.classes.shape[1] + self.overlay.classes.shape[1])
+
+    def statistic(self, name: str) -> Integers:
+        """One of CLASS_COLUMNS, by class id."""
+        row = CLASS_COLUMNS.index(name)
+        return np.concatenate([self.base.classes[row], self.overlay.classes[row]])
+
+    def classes(self) -> Integers:
+        return np.hstack([self.base.classes, self.overlay.classes])

@@ -1,0 +1,79 @@
+"""One revision of a model, as far as scoring needs it. It holds no lock on the store."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sqllm.index.folder import Folder
+from sqllm.index.segments import Index, Segment
+from sqllm.kernels.compiler import Floats
+from sqllm.settings import Settings
+from sqllm.smoothing.registry import Method
+
+if TYPE_CHECKING:
+    from sqllm.store.connection import Store
+
+LAYOUT = 1  # raise it when keys, tables or weights change their meaning
+
+
+def stamp(model: Path) -> list[int]:
+    """What the file system knows of a model. While it stays the same, so does the model."""
+    status = model.stat()
+    has_log = model.with_name(f"{model.name}.wal").exists()
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, has_log]
+
+
+class NotCachedError(Exception):
+    """Something has to be derived, which takes the store."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    folder: Folder
+    id: str  # starts the names of the arrays that are derived when first used
+    revision: str
+    settings: Settings
+    tokens: int
+    index: Index
+
+    @classmethod
+    def load(cls, folder: Folder, manifest: Any) -> "Snapshot | None":
+        try:
+            if manifest["layout"] != LAYOUT:
+                return None
+            base, overlay = (Segment.load(folder, manifest[part]) for part in ("base", "overlay"))
+            if base is None or overlay is None:
+                return None
+            settings = Settings(**manifest["settings"])
+            described = manifest["id"], manifest["revision"], settings, manifest["tokens"]
+            return cls(folder, *described, Index(base, overlay))
+        except (KeyError, TypeError):
+            return None
+
+    def publish(self, stamp: list[int] | None) -> None:
+        """Make this the index in use. No stamp says that the store is being updated."""
+        self.folder.write_manifest(
+            {
+                "layout": LAYOUT,
+                "stamp": stamp,
+                "id": self.id,
+                "revision": self.revision,
+                "settings": asdict(self.settings),
+                "tokens": self.tokens,
+                "base": self.index.base.id,
+                "overlay": self.index.overlay.id,
+            }
+        )
+
+    def discard_others(self) -> None:
+        self.folder.keep_only({self.id, self.index.base.id, self.index.overlay.id})
+
+    def weights(self, method: Method, order: int, store: "Store | None") -> Floats:
+        name = f"{self.id}.{method.name}.{order}"
+        if (weights := self.folder.load(name)) is not None:
+            return weights
+        if store is None:
+            raise NotCachedError
+        from sqllm.index.weights import class_weights
+
+        return self.folder.save(name, class_weights(store, self.index.classes(), method, order))

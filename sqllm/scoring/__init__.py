@@ -1,0 +1,1 @@
+"""The Python query layer: probabilities of sentences and words, from the index."""

@@ -1,0 +1,74 @@
+"""Scores of whole records, and of whole texts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from sqllm.kernels.compiler import Floats
+from sqllm.kernels.scoring import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOKENS, TOTALS
+from sqllm.scoring.scorer import Scorer
+from sqllm.text.sources import Text, batches, no_text
+
+
+class Score(NamedTuple):
+    line: int
+    log10_prob: float
+    tokens: int
+    oov: int
+    perplexity: float
+    text: str
+
+
+class Evaluation(NamedTuple):
+    sentences: int
+    tokens: int
+    oov: int
+    log10_prob: float
+    perplexity: float
+    perplexity_excluding_oov: float
+
+
+def all_totals(scorer: Scorer, text: Text, bos: bool = True, eos: bool = True) -> Floats:
+    return np.concatenate([np.empty((0, TOTALS)), *scorer.totals(text, bos, eos)])
+
+
+def log10_probs(totals: Floats) -> Floats:
+    return totals[..., LOG10_KNOWN] + totals[..., LOG10_UNKNOWN]
+
+
+def perplexities(log10_prob: Floats, tokens: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        return 10 ** (-log10_prob / tokens)
+
+
+def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
+    first_line = 1
+    for records in batches(text):
+        totals = all_totals(scorer, records)
+        log10_prob = log10_probs(totals)
+        columns = (
+            range(first_line, first_line + len(records)),
+            log10_prob.tolist(),
+            *totals[:, [TOKENS, OOV]].astype(np.int64).T.tolist(),
+            perplexities(log10_prob, totals[:, TOKENS]).tolist(),
+            [record.rstrip("\r\n") for record in records],
+        )
+        yield list(map(Score._make, zip(*columns, strict=True)))
+        first_line += len(records)
+
+
+def evaluate(scorer: Scorer, text: Text) -> Evaluation:
+    sums = np.zeros(TOTALS)
+    for totals in scorer.totals(text, keep_blank=False):
+        sums += totals.sum(axis=0)
+    if not sums[SENTENCES]:
+        raise no_text(text)
+    return Evaluation(
+        sentences=int(sums[SENTENCES]),
+        tokens=int(sums[TOKENS]),
+        oov=int(sums[OOV]),
+        log10_prob=float(log10_probs(sums)),
+        perplexity=float(perplexities(log10_probs(sums), sums[TOKENS])),
+        perplexity_excluding_oov=float(perplexities(sums[LOG10_KNOWN], sums[TOKENS] - sums[OOV])),
+    )
