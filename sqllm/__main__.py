@@ -1,0 +1,3 @@
+from sqllm.cli.main import main
+
+main()

@@ -1,0 +1,49 @@
+"""Commands that show what a model holds."""
+
+from itertools import chain
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from sqllm.cli.options import ModelPath, OutputFormat, open_model
+from sqllm.cli.output import Format, print_rows, resolve, write
+
+
+def info(model: ModelPath, format: OutputFormat = None) -> None:
+    """Show settings, sizes, corpora, and n-grams and discounts per order.
+
+    Example: sqllm info news.duckdb
+    """
+    facts, format = open_model(model).info(), resolve(format)
+    if format == Format.JSONL:
+        print_rows(list(facts), [[list(facts.values())]], format)
+        return
+    lists = {name: facts.pop(name) for name in ("corpora", "orders")}
+    if format == Format.TSV:  # which has room for one table only
+        for name, rows in lists.items():
+            for (_, label), *fields in map(dict.items, rows):
+                facts |= {f"{name}.{label}.{field}": value for field, value in fields}
+        lists = {}
+    print_rows(("key", "value"), [list(facts.items())], format)
+    for rows in filter(None, lists.values()):
+        write("\n")
+        print_rows(list(rows[0]), [[list(row.values()) for row in rows]], format)
+
+
+def sql(
+    model: ModelPath,
+    query: Annotated[str, Argument(metavar="QUERY", help="DuckDB SQL; - is standard input.")],
+    format: OutputFormat = None,
+) -> None:
+    """Run a read-only query.
+
+    Example: sqllm sql news.duckdb "from ngrams where n = 2 order by count desc limit 10"
+    """
+    from sqllm.text.lines import STDIN, read_lines
+
+    if query == STDIN:
+        query = "".join(chain.from_iterable(read_lines(Path(STDIN))))
+    batches = open_model(model).sql_batches(query)
+    first = next(batches)
+    print_rows(first.columns, chain([first], batches), format)

@@ -1,0 +1,74 @@
+"""The `sqllm` program: its list of commands, and how each of them ends."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Any
+
+import typer
+
+from sqllm.cli import inspecting, scoring, updating
+from sqllm.cli.terminal import printable, reporting
+from sqllm.errors import OptionError, SqllmError
+
+Command = Callable[..., None]
+COMMANDS: tuple[Command, ...] = (
+    updating.add,
+    updating.remove,
+    inspecting.info,
+    scoring.score,
+    scoring.perplexity,
+    scoring.explain,
+    inspecting.sql,
+)
+FAILURE, WRONG_USAGE = 1, 2
+
+app = typer.Typer(
+    help="An n-gram language model that lives in a DuckDB file.",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _ending_cleanly(command: Command) -> Command:
+    @wraps(command)
+    def run(**arguments: Any) -> None:
+        try:
+            with reporting():
+                command(**arguments)
+        except BrokenPipeError:
+            _discard_output()
+        except OSError as error:
+            _discard_output()
+            _fail(f"{error}: check the disk and where the output goes", FAILURE)
+        except MemoryError:
+            _fail("out of memory: close other programs, or use a smaller input", FAILURE)
+        except SqllmError as error:
+            _fail(str(error), WRONG_USAGE if isinstance(error, OptionError) else FAILURE)
+
+    return run
+
+
+def _discard_output() -> None:
+    """Keep Python from failing again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _fail(message: str, status: int) -> None:
+    print("error:", "\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    raise typer.Exit(status)
+
+
+for _command in COMMANDS:
+    app.command(_command.__name__.rstrip("_"))(_ending_cleanly(_command))
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+    app(prog_name="sqllm")

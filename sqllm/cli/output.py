@@ -1,0 +1,142 @@
+"""Prints rows as an aligned table, as TSV or as JSON Lines."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from enum import StrEnum
+from typing import Any
+
+from sqllm.cli.terminal import UNPRINTABLE, bar, printable
+
+Batches = Iterable[Sequence[Sequence[Any]]]
+
+# A spreadsheet reads a leading quote as quoting, and these signs as the start of a formula.
+_ACTS_IN_SPREADSHEET = re.compile(r'"|\s*[=+@-](?![\d.,]*$).*\w')
+_RAW_IN_JSON = re.compile(f"[{UNPRINTABLE}]")
+_encode_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    TSV = "tsv"
+    JSONL = "jsonl"
+
+
+def resolve(format: Format | None) -> Format:
+    return format or (Format.TABLE if sys.stdout.isatty() else Format.TSV)
+
+
+def print_rows(columns: Sequence[str], batches: Batches, format: Format | None) -> None:
+    """Nothing is printed before the first batch is there, so a failure leaves no stray header."""
+    render = {Format.TABLE: _table, Format.TSV: _tsv, Format.JSONL: _jsonl}[resolve(format)]
+    for lines in render(columns, _at_least_one(batches)):
+        if lines:
+            write("\n".join(lines) + "\n")
+
+
+def write(text: str) -> None:
+    if sys.stdout.isatty():
+        bar.hide()
+    sys.stdout.write(text)
+    sys.stdout.flush()
+
+
+def _at_least_one(batches: Batches) -> Batches:
+    remaining = iter(batches)
+    yield next(remaining, [])
+    yield from remaining
+
+
+def _tsv(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
+    header = ["\t".join(map(_tsv_cell, columns))]
+    for rows in batches:
+        cells = [map(_tsv_converter(column), column) for column in zip(*rows, strict=True)]
+        yield header + list(map("\t".join, zip(*cells, strict=True)))
+        header = []
+
+
+def _tsv_converter(column: Sequence[Any]) -> Any:
+    return repr if set(map(type, column)) <= {int, float} else _tsv_cell
+
+
+def _tsv_cell(value: Any) -> str:
+    if _is_number(value):
+        return str(value)
+    text = _text(value).replace("\\", "\\\\")
+    if not text.isprintable():
+        text = printable(text)
+    return "\\" + text if _ACTS_IN_SPREADSHEET.match(text) else text
+
+
+def _jsonl(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
+    keys = _distinct(columns)
+    for rows in batches:
+        yield [_json(dict(zip(keys, row, strict=True))) for row in rows]
+
+
+def _distinct(columns: Sequence[str]) -> list[str]:
+    keys: list[str] = []
+    for key in columns:
+        while key in keys:
+            key += "_"
+        keys.append(key)
+    return keys
+
+
+def _json(value: Any) -> str:
+    return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode_json(_strict(value)))
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, float | Decimal):
+        return float(value) if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    return list(map(_strict, value)) if isinstance(value, list | tuple) else value
+
+
+def _table(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
+    from rich.cells import cell_len
+
+    widths = [0] * len(columns)
+    numeric: list[bool] = []
+    for rows in batches:
+        lines = [list(map(_table_cell, row)) for row in rows]
+        if first := not numeric:
+            numeric = [any(_is_number(row[place]) for row in rows) for place in range(len(columns))]
+            lines.insert(0, list(map(printable, columns)))
+        for line in lines:
+            widths = list(map(max, widths, map(cell_len, line)))
+        if first:
+            rule = list(widths)
+            if not numeric[-1]:  # a last column of text is not padded, and may be very long
+                rule[-1] = min(rule[-1], max(cell_len(lines[0][-1]), 24))
+            lines.insert(1, ["-" * width for width in rule])
+        yield [
+            "  ".join(
+                " " * (width - cell_len(cell)) + cell
+                if right
+                else cell + " " * (width - cell_len(cell))
+                for cell, width, right in zip(line, widths, numeric, strict=True)
+            ).rstrip()
+            for line in lines
+        ]
+
+
+def _table_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.4f}" if abs(value) >= 0.01 or value == 0 else f"{value:.3e}"
+    return printable(_text(value))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool | list | dict):
+        return _json(value)
+    return "" if value is None else str(value)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)

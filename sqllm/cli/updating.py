@@ -1,0 +1,58 @@
+"""Commands that change what a model holds."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sqllm.cli.options import Encoding, ModelPath, OutputFormat, open_model
+from sqllm.cli.output import print_rows
+from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, MAX_ORDER
+
+
+def add(
+    model: ModelPath,
+    files: Annotated[
+        list[Path], Argument(metavar="FILE", help="Text; - is standard input.", readable=False)
+    ],
+    corpus: Annotated[
+        str | None, Option(help="One name for all the files. Default: each file's stem.")
+    ] = None,
+    append: Annotated[bool, Option("--append", help="Add to a corpus that exists.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Swap a corpus that exists.")] = False,
+    order: Annotated[
+        int | None,
+        Option(help=f"For a new model: 1 to {MAX_ORDER}. Default: {DEFAULT_ORDER}."),
+    ] = None,
+    tokenizer: Annotated[
+        str | None,
+        Option(help=f"For a new model: {DEFAULT_TOKENIZER} (default), whitespace, char or jieba."),
+    ] = None,
+    lowercase: Annotated[
+        bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
+    ] = None,
+    encoding: Encoding = "utf-8",
+    format: OutputFormat = None,
+) -> None:
+    """Count text in, creating the model if need be.
+
+    Example: sqllm add news.duckdb monday.txt tuesday.txt.gz --order 4
+    """
+    from sqllm.model import Model
+
+    with Model.open_or_create(model, order, tokenizer, lowercase) as opened:
+        changes = opened.add_files(files, corpus, append=append, replace=replace, encoding=encoding)
+    print_rows(changes[0]._fields, [changes], format)
+
+
+def remove(
+    model: ModelPath,
+    corpus: Annotated[str, Argument(metavar="CORPUS", help="The name that `info` lists.")],
+    format: OutputFormat = None,
+) -> None:
+    """Take a corpus out, as if it had never been added.
+
+    Example: sqllm remove news.duckdb monday
+    """
+    change = open_model(model).remove(corpus)
+    print_rows(change._fields, [[change]], format)
