@@ -1,0 +1,53 @@
+import json
+import random
+import subprocess
+from collections import Counter
+from pathlib import Path
+
+SAMPLES = Path(__file__).parent.parent / "scripts" / "samples"
+
+
+def random_lines(seed, count, words=12, longest=8):
+    """Sentences over a skewed vocabulary, so that n-grams repeat unevenly."""
+    rng = random.Random(seed)
+    vocabulary = [f"w{rank}" for rank in range(words)]
+    weights = [1 / (rank + 1) for rank in range(words)]
+    return [
+        " ".join(rng.choices(vocabulary, weights, k=rng.randint(1, longest))) for _ in range(count)
+    ]
+
+
+def read_lines(path):
+    return path.read_text("utf-8").splitlines()
+
+
+def count_ngrams(lines, order):
+    counts = Counter()
+    for line in lines:
+        tokens = ("<s>", *line.split(), "</s>")
+        for n in range(1, order + 1):
+            counts.update(tokens[i : i + n] for i in range(len(tokens) - n + 1))
+    del counts[("<s>",)]
+    return counts
+
+
+def contents(model):
+    """All that a model's public views say, apart from the names of its corpora."""
+    views = ("ngrams", "vocabulary", "counts_of_counts", "discounts")
+    return {view: model.sql(f"from {view} order by all").fetchall() for view in views}
+
+
+def vocabulary(model):
+    return [word for (word,) in model.sql("select word from vocabulary order by word")]
+
+
+def json_rows(result):
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def lmplz(lines, order, arpa, *options):
+    command = ["lmplz", "-o", str(order), "-S", "200M", "-T", arpa.parent, "--discount_fallback"]
+    text = "".join(f"{line}\n" for line in lines).encode()
+    done = subprocess.run([*command, *options], input=text, capture_output=True, check=True)
+    arpa.write_bytes(done.stdout)
+    return str(arpa)

@@ -1,0 +1,40 @@
+"""The demo and the examples in the docs run."""
+
+import re
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import ROOT
+from helpers import SAMPLES
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Blocks marked `console` or `text` are left out: they install things, or show output.
+EXAMPLE = re.compile(r"^```(sh|python|sql)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+
+
+def test_demo(shell_environment):
+    output = subprocess.check_output([ROOT / "scripts/demo"], env=shell_environment, text=True)
+    scores = re.findall(r"(-\d+\.\d+) .* Stir the soup and add salt\.\n", output)
+    before, with_kitchen, after = map(float, scores)
+    assert before == after < with_kitchen
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+)
+def test_examples(page, tmp_path, shell_environment):
+    from sqllm import Model
+
+    shutil.copytree(SAMPLES, tmp_path / "scripts/samples")
+    shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
+    python = ""
+    for language, code in EXAMPLE.findall(page.read_text()):
+        if language == "sh":
+            subprocess.run(["bash", "-ec", code], cwd=tmp_path, env=shell_environment, check=True)
+        elif language == "sql":
+            assert Model(tmp_path / "news.duckdb").sql(code), code
+        else:
+            python += code
+    subprocess.run([sys.executable, "-c", python], cwd=tmp_path, check=True)

@@ -1,0 +1,51 @@
+"""The file is an ordinary DuckDB database."""
+
+import shutil
+
+import duckdb
+import pytest
+
+
+@pytest.fixture
+def client(build, tmp_path):
+    model = build("red fox")
+    model.add(["red hen"], "more")
+    shutil.copy(model.path, tmp_path / "copy.duckdb")
+    with duckdb.connect(tmp_path / "copy.duckdb", read_only=True) as connection:
+        yield lambda query: connection.execute(query).fetchall()
+
+
+def test_every_public_view_reads_from_a_copy(client):
+    views = client(
+        "select view_name from duckdb_views() where not internal and schema_name = 'main'"
+    )
+    assert {"corpora", "vocabulary", "ngrams", "probabilities"} <= {name for (name,) in views}
+    for (name,) in views:
+        client(f"from {name}")
+    assert client("from corpora order by name") == [("more", 1, 3), ("text", 1, 3)]
+    assert client("select count from vocabulary where word = 'red'") == [(2,)]
+    assert client("select n, history, word, count from ngrams where ngram = 'red hen'") == [
+        (2, "red", "hen", 1)
+    ]
+    assert client("select probability from probabilities where history = '' and word = 'red'") == [
+        (pytest.approx(0.2),)
+    ]
+
+
+def test_next_words_uses_the_end_of_a_long_history(client):
+    expected = [("fox", 1, pytest.approx(0.35)), ("hen", 1, pytest.approx(0.35))]
+    assert client("from next_words('red')") == client("from next_words('a big red')") == expected
+    assert client("from next_words('blue')") == []
+
+
+def test_everything_has_a_comment(client):
+    for catalog in ("tables", "views", "columns", "functions"):
+        rows = f"from duckdb_{catalog}() where database_name = 'copy' and not internal"
+        assert client(rows)
+        assert client(f"{rows} and coalesce(comment, '') = ''") == []
+    assert client("select distinct schema_name from duckdb_tables()") == [("_store",)]
+
+
+def test_older_clients_can_open_the_storage(client):
+    [(tags,)] = client("select tags from duckdb_databases() where database_name = 'copy'")
+    assert tags["storage_version"].startswith("v1.4")

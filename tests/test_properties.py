@@ -1,0 +1,83 @@
+"""Seeded checks of what must hold for any text."""
+
+import random
+
+import numpy as np
+import pytest
+from helpers import contents, count_ngrams, random_lines, vocabulary
+
+from sqllm.index import build as index_build
+from sqllm.store import update
+
+
+def random_step(rng, model, held):
+    name = rng.choice("abc")
+    lines = random_lines(rng.random(), rng.randint(1, 30), words=rng.choice([3, 12, 60]))
+    action = rng.choice(["append", "replace", "remove"]) if name in held else "append"
+    if action == "remove":
+        model.remove(name)
+        del held[name]
+    else:
+        model.add(lines, name, **{action: True})
+        held[name] = lines + (held.get(name, []) if action == "append" else [])
+
+
+@pytest.mark.parametrize(("seed", "order"), list(enumerate([1, 2, 3, 3, 4, 5, 10])))
+def test_any_updates_equal_a_fresh_build(build, monkeypatch, seed, order):
+    if seed % 2:  # so that these small texts also cause recounts and new bases
+        monkeypatch.setattr(update, "_RECOUNT_TOKENS", 100)
+        monkeypatch.setattr(index_build, "_OVERLAY_ENTRIES", 300)
+    rng, model, held = random.Random(seed), build(order=order), {}
+    for step in range(12):
+        random_step(rng, model, held)
+        lines = [line for corpus in held.values() for line in corpus]
+        counts = {" ".join(ngram): count for ngram, count in count_ngrams(lines, order).items()}
+        assert dict(model.sql("select ngram, count from ngrams")) == counts
+        if lines and step % 3 == 2:
+            rng.shuffle(lines)
+            fresh, probes = build(lines, order), lines + random_lines(seed, 50, words=70)
+            assert contents(model) == contents(fresh)
+            np.testing.assert_allclose(
+                model.score_many(probes), fresh.score_many(probes), rtol=0, atol=1e-9
+            )
+
+
+@pytest.mark.parametrize("order", [1, 2, 4])
+def test_adjusted_counts_are_distinct_left_neighbours(build, order):
+    lines = random_lines(order, 200)
+    counts = count_ngrams(lines, order)
+    expected = {
+        " ".join(ngram): count
+        if len(ngram) == order or ngram[0] == "<s>"
+        else sum(longer[1:] == ngram for longer in counts)
+        for ngram, count in counts.items()
+    }
+    assert dict(build(lines, order).sql("select ngram, adjusted_count from ngrams")) == expected
+
+
+@pytest.mark.parametrize("order", [1, 2, 3, 5])
+def test_kernel_and_views_agree_and_sum_to_one(build, order):
+    model = build([*random_lines(order, 150, words=25), "w1 <unk> w2"], order)
+    model.add(random_lines(99, 20, words=40), "more")
+    seen = model.sql("select history, word, probability from probabilities order by all")
+    assert len(seen) == len(model.sql("from ngrams"))
+    for history, word, probability in seen:
+        assert model.prob(word, history.split()) == pytest.approx(probability, abs=1e-12)
+
+    histories, words = sorted({history for history, _, _ in seen}), vocabulary(model)
+    for history in [*histories, "never w0", "w0 never"]:
+        assert sum(model.prob(w, history.split()) for w in words) == pytest.approx(1, abs=1e-12)
+    for history in ["", *random.Random(0).choices(histories, k=5)]:
+        rows = model.sql("select word, probability from next_words(?)", [history])
+        assert dict(rows) == pytest.approx({w: p for h, w, p in seen if h == history}, abs=1e-12)
+
+
+def test_counts_are_safe_past_32_bits(build):
+    model = build("a b")
+    with model._files.updating() as changes:  # stands in for five billion copies of the line
+        changes._store.execute("update _store.windows set count = 5000000000")
+        changes.changed_tokens = 10**10
+    model.add(["a b", "a c"], "more")
+    assert model.sql("select count from ngrams where ngram = 'a b'") == [(5_000_000_001,)]
+    assert model.explain("a b")[1].count == 5_000_000_001
+    assert model.prob("c", ["a"]) == pytest.approx((0.5 + 2 * 0.2) / 5_000_000_002)
