@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sqllm import progress
 from sqllm.errors import BusyError
+from sqllm.index.components import component
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
@@ -70,11 +71,36 @@ class ModelFiles:
 
     @contextmanager
     def updating(self) -> Iterator["Update"]:
-        """One transaction. Until it commits, scorers go on using the old index."""
+        """One transaction on the corpora."""
         from sqllm.index.build import build_index, update_index
-        from sqllm.store.connection import open_store
         from sqllm.store.queries import notice_fixed_discounts
         from sqllm.store.update import Update
+
+        with self._transaction() as (store, old):
+            update = Update(store)
+            yield update
+            if not update.changed_tokens:
+                return
+            update.finish()
+            if old and not update.recounts:
+                self._commit(store, update_index(store, self._folder, old.index))
+            else:
+                self._commit(store, build_index(store, self._folder))
+            notice_fixed_discounts(store)
+
+    @contextmanager
+    def configuring(self) -> Iterator["Store"]:
+        """One transaction that leaves the counts as they are."""
+        from sqllm.index.build import build_index
+
+        with self._transaction() as (store, old):
+            yield store
+            self._commit(store, old.index if old else build_index(store, self._folder))
+
+    @contextmanager
+    def _transaction(self) -> Iterator[tuple["Store", Snapshot | None]]:
+        """Until it is committed, scorers go on using the old index."""
+        from sqllm.store.connection import open_store
 
         with open_store(self.path, write=True, timeout=self._timeout) as store:
             old = self._matching(store)
@@ -83,25 +109,20 @@ class ModelFiles:
             else:
                 self._folder.withdraw_manifest()
             store.execute("begin")
-            update = Update(store)
-            yield update
-            if not update.changed_tokens:
-                return
-            update.finish()
-            store.new_revision()
-            if old and not update.recounts:
-                index = update_index(store, self._folder, old.index)
-            else:
-                index = build_index(store, self._folder)
-            new = self._describe(store, index)
-            new.weights(METHODS[new.settings.smoothing], new.settings.order, store)
-            progress.report("Saving")
-            self._folder.withdraw_manifest()
-            # The checkpoint empties the log, so that the one file holds everything.
-            store.execute("commit; checkpoint")
-            new.publish(stamp(self.path))
-            new.discard_others()
-            notice_fixed_discounts(store)
+            yield store, old
+
+    def _commit(self, store: "Store", index: Index) -> None:
+        store.new_revision()
+        new = self._describe(store, index)
+        method = METHODS[new.settings.smoothing]
+        if not method.per_ngram:  # that would take longer than the update, and may not be wanted
+            component(new, store, method, new.settings.order)
+        progress.report("Saving")
+        self._folder.withdraw_manifest()
+        # The checkpoint empties the log, so that the one file holds everything.
+        store.execute("commit; checkpoint")
+        new.publish(stamp(self.path))
+        new.discard_others()
 
     def sizes(self) -> dict[str, int]:
         return {"store_bytes": self.path.stat().st_size, "index_bytes": self._folder.size()}

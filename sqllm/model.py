@@ -11,18 +11,21 @@ from sqllm.errors import ModelExistsError, SqllmError
 from sqllm.files import ModelFiles
 from sqllm.kernels.compiler import Floats
 from sqllm.paths import StrPath
-from sqllm.scoring import sentences, words
+from sqllm.scoring import comparison, generation, sentences, words
 from sqllm.scoring.options import ScoringOptions
+from sqllm.scoring.prediction import Prediction
 from sqllm.scoring.scorers import Scorers
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
-from sqllm.text.sources import Text, TextFile, group_files
+from sqllm.text.sources import Text, TextFile, all_records, group_files
 from sqllm.text.tokenizers import Tokenizer
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
     from sqllm.rows import Rows
+    from sqllm.scoring.tuning import Tuning
     from sqllm.store.connection import Parameters
     from sqllm.store.update import Change, Update
+    from sqllm.store.word_list import WordList
 
 
 class Model:
@@ -44,14 +47,22 @@ class Model:
         order: int = DEFAULT_ORDER,
         tokenizer: str = DEFAULT_TOKENIZER,
         lowercase: bool = False,
+        vocabulary: "WordList | None" = None,
         **opening: Any,
     ) -> Self:
-        """Make an empty model. An existing file is never overwritten."""
-        from sqllm.store import schema
+        """Make an empty model. An existing file is never overwritten.
 
-        settings = Settings(check_order(order), tokenizer, bool(lowercase))
+        With a `vocabulary`, which is words or a file of them, other words count as `<unk>`.
+        """
+        from sqllm.store import schema, word_list
+
+        closed = vocabulary is not None
+        settings = Settings(
+            check_order(order), tokenizer, bool(lowercase), closed_vocabulary=closed
+        )
         Tokenizer(settings)  # refuses an unknown one
-        schema.create(Path(os.path.realpath(path)), settings)
+        listed = [] if vocabulary is None else word_list.read(vocabulary, settings)
+        schema.create(Path(os.path.realpath(path)), settings, listed)
         return cls(path, **opening)
 
     @classmethod
@@ -62,6 +73,7 @@ class Model:
         order: int | None = None,
         tokenizer: str | None = None,
         lowercase: bool | None = None,
+        vocabulary: "WordList | None" = None,
         **opening: Any,
     ) -> Iterator[Self]:
         """Open a model that has these settings. One made here is removed if it stays empty."""
@@ -70,9 +82,14 @@ class Model:
         created = None
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for an unreadable folder)
             with suppress(ModelExistsError):  # another process was quicker
-                created = cls.create(path, **asked, **opening)
+                created = cls.create(path, **asked, vocabulary=vocabulary, **opening)
         model = created or cls(path, **opening)
         model.settings.require(asked)
+        if vocabulary is not None and not created:
+            from sqllm.store import word_list
+
+            with model._files.reading() as store:
+                word_list.require(store, vocabulary)
         try:
             yield model
         except BaseException:
@@ -195,6 +212,59 @@ class Model:
 
     def tokenize(self, text: str) -> list[str]:
         return Tokenizer(self.settings).words(text)
+
+    # Continuing text
+
+    def predict(
+        self, text: str = "", top: int = 10, prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> list[Prediction]:
+        """The likeliest words after the start of a sentence. `top=0` gives all."""
+        return self._scorers.predictor(options).predict(text, top, prefix)
+
+    def generate(
+        self,
+        text: str = "",
+        count: int = 1,
+        seed: int | None = None,
+        temperature: float = 1,
+        max_words: int = 100,
+        **options: Unpack[ScoringOptions],
+    ) -> list[str]:
+        """Sample sentences that start with `text`."""
+        predictor = self._scorers.predictor(options)
+        return list(generation.generate(predictor, text, count, seed, temperature, max_words))
+
+    # Choosing a method
+
+    def config(self, key: str | None = None) -> dict[str, str | float]:
+        """The stored scoring defaults, or one of them."""
+        from sqllm.store import configuration
+
+        with self._files.reading() as store:
+            values = configuration.read(store)
+        return values if key is None else {key: values[configuration.check_key(key)]}
+
+    def configure(self, key: str, value: str | float | None) -> None:
+        """Store a scoring default. None resets it."""
+        from sqllm.store import configuration
+
+        with self._files.configuring() as store:
+            configuration.write(store, key, value)
+        self.refresh()
+
+    def tune(self, lines: Text, **options: Unpack[ScoringOptions]) -> "Tuning":
+        """Fit a method's parameters to held-out text, and store them."""
+        from sqllm.scoring import tuning
+
+        result = tuning.tune(self._files, self._scorers, all_records(lines), options)
+        self.refresh()
+        return result
+
+    def compare(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> list[comparison.Comparison]:
+        """A text's perplexity under each method and order."""
+        return list(comparison.compare(self._scorers, all_records(lines), self.order, options))
 
     # Statistics
 

@@ -22,6 +22,7 @@ class Settings:
     tokenizer: str = DEFAULT_TOKENIZER
     lowercase: bool = False
     smoothing: str = DEFAULT_SMOOTHING
+    closed_vocabulary: bool = False
 
     def require(self, asked: Mapping[str, object]) -> None:
         for name, value in asked.items():

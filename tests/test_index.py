@@ -31,7 +31,9 @@ def overwrite_middle(file):
     file.write_bytes(content[:130] + b"\x55" * len(content[130:-16]) + content[130:][-16:])
 
 
-@pytest.mark.parametrize("pattern", ["*.table.npy", "*.classes.npy", "*kneser*", "manifest.json"])
+@pytest.mark.parametrize(
+    "pattern", ["*.table.npy", "*.classes.npy", "*.weights.npy", "manifest.json"]
+)
 @pytest.mark.parametrize(
     "damage",
     [

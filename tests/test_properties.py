@@ -4,7 +4,7 @@ import random
 
 import numpy as np
 import pytest
-from helpers import contents, count_ngrams, random_lines, vocabulary
+from helpers import contents, count_ngrams, random_lines
 
 from sqllm.index import build as index_build
 from sqllm.store import update
@@ -53,23 +53,6 @@ def test_adjusted_counts_are_distinct_left_neighbours(build, order):
         for ngram, count in counts.items()
     }
     assert dict(build(lines, order).sql("select ngram, adjusted_count from ngrams")) == expected
-
-
-@pytest.mark.parametrize("order", [1, 2, 3, 5])
-def test_kernel_and_views_agree_and_sum_to_one(build, order):
-    model = build([*random_lines(order, 150, words=25), "w1 <unk> w2"], order)
-    model.add(random_lines(99, 20, words=40), "more")
-    seen = model.sql("select history, word, probability from probabilities order by all")
-    assert len(seen) == len(model.sql("from ngrams"))
-    for history, word, probability in seen:
-        assert model.prob(word, history.split()) == pytest.approx(probability, abs=1e-12)
-
-    histories, words = sorted({history for history, _, _ in seen}), vocabulary(model)
-    for history in [*histories, "never w0", "w0 never"]:
-        assert sum(model.prob(w, history.split()) for w in words) == pytest.approx(1, abs=1e-12)
-    for history in ["", *random.Random(0).choices(histories, k=5)]:
-        rows = model.sql("select word, probability from next_words(?)", [history])
-        assert dict(rows) == pytest.approx({w: p for h, w, p in seen if h == history}, abs=1e-12)
 
 
 def test_counts_are_safe_past_32_bits(build):

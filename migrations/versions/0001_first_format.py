@@ -27,7 +27,18 @@ def upgrade() -> None:
         tokenizer=sa.Text,
         lowercase=sa.Boolean,
         smoothing=sa.Text,
+        closed_vocabulary=sa.Boolean,
         revision=sa.Text,
+    )
+    table(
+        "parameters",
+        "One row is a smoothing parameter that was set or tuned. A null stands for all.",
+        smoothing=sa.Text,
+        top_order=sa.Integer,
+        name=sa.Text,
+        n=sa.Integer,
+        bucket=sa.Integer,
+        value=sa.Double,
     )
     table(
         "corpora",

@@ -8,9 +8,10 @@ import tempfile
 from pathlib import Path
 
 import core
+import smoothing
 from measuring import Bench, describe_machine
 
-SECTIONS = {"core": core.run_all}
+SECTIONS = {"core": core.run_all, "smoothing": smoothing.run_all}
 
 
 def main() -> None:

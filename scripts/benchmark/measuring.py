@@ -48,12 +48,13 @@ def median(costs: list[Cost]) -> Cost:
 def warm(call: Callable[[], object], repeats: int = 7) -> float:
     """Median seconds of a call in this process, after one call that is not counted."""
     call()
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+    return statistics.median(once(call) for _ in range(repeats))
+
+
+def once(call: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
 
 
 def delete_model(model: Path) -> None:

@@ -3,17 +3,16 @@
 import io
 import os
 import sys
-from collections.abc import Callable
 from functools import wraps
 from typing import Any
 
 import typer
 
-from sqllm.cli import inspecting, scoring, updating
+from sqllm.cli import configuring, inspecting, predicting, scoring, updating
+from sqllm.cli.options import Command
 from sqllm.cli.terminal import printable, reporting
 from sqllm.errors import OptionError, SqllmError
 
-Command = Callable[..., None]
 COMMANDS: tuple[Command, ...] = (
     updating.add,
     updating.remove,
@@ -22,6 +21,11 @@ COMMANDS: tuple[Command, ...] = (
     scoring.perplexity,
     scoring.explain,
     inspecting.sql,
+    configuring.config,
+    configuring.tune,
+    configuring.compare,
+    predicting.predict,
+    predicting.generate,
 )
 FAILURE, WRONG_USAGE = 1, 2
 

@@ -1,16 +1,25 @@
 """Commands that score text."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from sqllm.cli.options import Encoding, ModelPath, OutputFormat, TextPath, open_model
+from sqllm.cli.options import (
+    Encoding,
+    ModelPath,
+    OutputFormat,
+    TextPath,
+    open_model,
+    with_scoring_options,
+)
 from sqllm.cli.output import print_rows
 from sqllm.errors import OptionError
+from sqllm.scoring.options import ScoringOptions
 from sqllm.text.sources import TextFile
 
 
+@with_scoring_options
 def score(
     model: ModelPath,
     file: Annotated[
@@ -21,6 +30,7 @@ def score(
     words: Annotated[bool, Option("--words", help="One row per token, not per line.")] = False,
     encoding: Encoding = "utf-8",
     format: OutputFormat = None,
+    **options: Unpack[ScoringOptions],
 ) -> None:
     """Print the log10 probability of each line.
 
@@ -33,30 +43,37 @@ def score(
         raise OptionError(f"both the file {file} and --text were given: give one of them")
     lines = text or TextFile(file or "-", encoding)
     if words:
-        print_rows(WordScore._fields, open_model(model).word_scores(lines), format)
+        print_rows(WordScore._fields, open_model(model).word_scores(lines, **options), format)
     else:
-        print_rows(Score._fields, open_model(model).scores(lines), format)
+        print_rows(Score._fields, open_model(model).scores(lines, **options), format)
 
 
+@with_scoring_options
 def perplexity(
-    model: ModelPath, file: TextPath, encoding: Encoding = "utf-8", format: OutputFormat = None
+    model: ModelPath,
+    file: TextPath,
+    encoding: Encoding = "utf-8",
+    format: OutputFormat = None,
+    **options: Unpack[ScoringOptions],
 ) -> None:
     """Print the perplexity of a whole text.
 
     Example: sqllm perplexity news.duckdb friday.txt
     """
-    result = open_model(model).evaluate(TextFile(file, encoding))
+    result = open_model(model).evaluate(TextFile(file, encoding), **options)
     print_rows(result._fields, [[result]], format)
 
 
+@with_scoring_options
 def explain(
     model: ModelPath,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence.")],
     format: OutputFormat = None,
+    **options: Unpack[ScoringOptions],
 ) -> None:
     """Show a sentence's probability word by word.
 
     Example: sqllm explain news.duckdb "It rained on Monday."
     """
-    steps = open_model(model).explain(text)
+    steps = open_model(model).explain(text, **options)
     print_rows(steps[0]._fields, [steps], format)

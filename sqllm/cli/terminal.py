@@ -70,9 +70,15 @@ bar = ProgressBar()
 
 
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+
     def emit(self, record: logging.LogRecord) -> None:
-        bar.hide()
-        print("notice:", printable(record.getMessage()), file=sys.stderr)
+        if (message := record.getMessage()) not in self._said:
+            self._said.add(message)
+            bar.hide()
+            print("notice:", printable(message), file=sys.stderr)
 
 
 @contextmanager

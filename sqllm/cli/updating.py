@@ -8,6 +8,7 @@ from typer import Argument, Option
 from sqllm.cli.options import Encoding, ModelPath, OutputFormat, open_model
 from sqllm.cli.output import print_rows
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, MAX_ORDER
+from sqllm.text.sources import TextFile
 
 
 def add(
@@ -31,6 +32,10 @@ def add(
     lowercase: Annotated[
         bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
     ] = None,
+    vocabulary: Annotated[
+        Path | None,
+        Option(help="For a new model: a file of words; others count as <unk>.", readable=False),
+    ] = None,
     encoding: Encoding = "utf-8",
     format: OutputFormat = None,
 ) -> None:
@@ -40,7 +45,8 @@ def add(
     """
     from sqllm.model import Model
 
-    with Model.open_or_create(model, order, tokenizer, lowercase) as opened:
+    words = TextFile(vocabulary, encoding) if vocabulary else None
+    with Model.open_or_create(model, order, tokenizer, lowercase, words) as opened:
         changes = opened.add_files(files, corpus, append=append, replace=replace, encoding=encoding)
     print_rows(changes[0]._fields, [changes], format)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from sqllm import progress
-from sqllm.index.folder import Folder
+from sqllm.index.folder import Array, Folder
 from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment, new_id
 from sqllm.kernels.compiler import Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all, word_keys
@@ -79,6 +79,13 @@ def keys_of_words(store: Store, vocabulary: str) -> Keys:
     return keys
 
 
+def keys_of_ngrams(word_ids: Sequence[Ids], keys_by_id: Keys) -> Keys:
+    keys = keys_by_id[word_ids[0]]
+    for column in word_ids[1:]:
+        extend_all(keys, column, keys_by_id)
+    return keys
+
+
 def _singleton_class(n: int) -> int:
     return EMPTY_HISTORY + n - 1
 
@@ -95,8 +102,8 @@ def _fixed_classes(order: int) -> Integers:
 def _classify(store: Store, sources: Sequence[str], first_id: int) -> Integers:
     """Fill `new_classes` with the distinct statistics in the sources, one source per order."""
     store.run("index/sql/classes", {"first_id": first_id}, sources=sources, statistics=_STATISTICS)
-    columns = store.execute("from new_classes order by class_id").fetchnumpy()
-    return np.array([columns[name] for name in CLASS_COLUMNS], np.int64)
+    classes = store.execute("from new_classes order by class_id").fetchnumpy()
+    return np.array([classes[name] for name in CLASS_COLUMNS], np.int64)
 
 
 def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
@@ -104,25 +111,22 @@ def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator
         query = store.render(
             "index/sql/entries", n=n, source=source, statistics=_STATISTICS, UNSEEN=UNSEEN
         )
-        for class_ids, first_words, *other_words in _columns(store, query):
-            keys = keys_by_id[first_words]
-            for word_ids in other_words:
-                extend_all(keys, word_ids, keys_by_id)
-            yield keys, class_ids
+        for class_ids, *word_ids in columns(store, query):
+            yield keys_of_ngrams(word_ids, keys_by_id), class_ids
 
 
 def _window_starts(store: Store, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
     """Every n-gram above order 1, as if it occurred once. Those that do not are in already."""
     places = range(1, store.settings.order + 1)
     query = f"select {', '.join(f'coalesce(w{n}, -1)' for n in places)} from _store.windows"
-    for first_words, *other_words in _columns(store, query):
+    for first_words, *other_words in columns(store, query):
         keys = keys_by_id[first_words]
         for n, word_ids in enumerate(other_words, 2):
             extend_all(keys, word_ids, keys_by_id)
             yield keys, np.full(len(keys), _singleton_class(n), np.int32)
 
 
-def _columns(store: Store, query: str) -> Iterator[list[Ids]]:
+def columns(store: Store, query: str) -> Iterator[list[Array]]:
     for batch in store.query(query).to_arrow_reader(_BATCH_ROWS):
         yield [column.to_numpy(zero_copy_only=False, writable=True) for column in batch.columns]
 

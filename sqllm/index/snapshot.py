@@ -1,14 +1,13 @@
 """One revision of a model, as far as scoring needs it. It holds no lock on the store."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqllm.index.folder import Folder
+from sqllm.index.folder import Array, Folder
 from sqllm.index.segments import Index, Segment
-from sqllm.kernels.compiler import Floats
 from sqllm.settings import Settings
-from sqllm.smoothing.registry import Method
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
@@ -68,12 +67,18 @@ class Snapshot:
     def discard_others(self) -> None:
         self.folder.keep_only({self.id, self.index.base.id, self.index.overlay.id})
 
-    def weights(self, method: Method, order: int, store: "Store | None") -> Floats:
-        name = f"{self.id}.{method.name}.{order}"
-        if (weights := self.folder.load(name)) is not None:
-            return weights
+    def cached(
+        self,
+        name: str,
+        parts: Sequence[str],
+        store: "Store | None",
+        derive: Callable[["Store"], Sequence[Array]],
+    ) -> list[Array]:
+        """Arrays that belong to this revision, derived from the store if they are not saved."""
+        names = [f"{self.id}.{name}.{part}" for part in parts]
+        found = [array for array in map(self.folder.load, names) if array is not None]
+        if len(found) == len(names):
+            return found
         if store is None:
             raise NotCachedError
-        from sqllm.index.weights import class_weights
-
-        return self.folder.save(name, class_weights(store, self.index.classes(), method, order))
+        return list(map(self.folder.save, names, derive(store)))

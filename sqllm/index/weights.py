@@ -12,7 +12,9 @@ from sqllm.store.connection import Store
 _COLUMNS = {"discounted_count": DISCOUNTED_COUNT, "scale": SCALE, "backoff": BACKOFF}
 
 
-def class_weights(store: Store, classes: Integers, method: Method, order: int) -> Floats:
+def class_weights(
+    store: Store, classes: Integers, method: Method, order: int, **names: object
+) -> Floats:
     count = classes.shape[1]
     columns = {"class_id": np.arange(count), **dict(zip(CLASS_COLUMNS, classes, strict=True))}
     store.connection.register("classes", pa.table(columns))
@@ -25,6 +27,7 @@ def class_weights(store: Store, classes: Integers, method: Method, order: int) -
             order=order,
             UNSEEN=UNSEEN,
             EMPTY_HISTORY=EMPTY_HISTORY,
+            **names,
         ).fetchnumpy()
         class_ids = result.pop("class_id")
         for name, values in result.items():

@@ -107,6 +107,51 @@ def combine(classes: Ids, depths: Bytes, weights: Floats, form: int) -> Floats:
 
 
 @kernel
+def continuations(
+    context: Keys,
+    words: Keys,
+    unigrams: Ids,
+    table: Keys,
+    overlay: Keys,
+    weights: Floats,
+    form: int,
+) -> Floats:
+    """p(w|context) for words with the given unigram classes.
+
+    `words` has the keys of the first of them; the rest are known not to follow the context.
+    """
+    uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
+    probabilities = np.empty(len(unigrams), np.float64)
+    for index in range(len(unigrams)):
+        probabilities[index] = _raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
+    count = len(words)
+    places, classes = np.arange(count), np.empty(len(unigrams), np.int32)
+    keys, found = np.empty(count + 1, np.uint64), np.empty(count + 1, np.int32)
+    for start in range(len(context) - 1, -1, -1):
+        history_key = context[start]
+        for word in context[start + 1 :]:
+            history_key = extend(history_key, word)
+        keys[0] = history_key
+        _find_classes(table, overlay, keys, 1, found)
+        history = found[0]
+        count *= history != UNSEEN
+        for index in range(count):
+            keys[index] = extend(history_key, words[at(places[index])])
+        _find_classes(table, overlay, keys, count, found)
+        classes.fill(UNSEEN)
+        seen = 0
+        for index in range(count):
+            classes[at(places[index])], places[at(seen)] = found[index], places[index]
+            seen += found[index] != UNSEEN
+        count = seen
+        for index in range(len(classes)):
+            _expect_weights(weights, classes, index)
+            lower = probabilities[index]
+            probabilities[index] = _raise_order(weights, form, history, classes[index], lower)
+    return probabilities
+
+
+@kernel
 def total(probabilities: Floats, words: Keys, depths: Bytes, firsts: Integers, bos: bool) -> Floats:
     """One row of totals per record. `<s>` is given, not predicted."""
     totals = np.zeros((len(firsts) - 1, TOTALS), np.float64)
@@ -137,9 +182,9 @@ def score_one(
     bos: bool,
     eos: bool,
     rule: int,
+    order: int,
     table: Keys,
     overlay: Keys,
-    order: int,
     weights: Floats,
     form: int,
 ) -> float:

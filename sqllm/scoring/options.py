@@ -4,6 +4,8 @@ from typing import TypedDict
 
 from sqllm.errors import OptionError
 
+Key = tuple[object, ...]
+
 
 class ScoringOptions(TypedDict, total=False):
     """None, like leaving an option out, means the model's own setting."""
@@ -12,7 +14,7 @@ class ScoringOptions(TypedDict, total=False):
     order: int | None
 
 
-def cache_key(options: ScoringOptions) -> tuple[object, ...]:
+def cache_key(options: ScoringOptions) -> Key:
     if unknown := options.keys() - ScoringOptions.__annotations__:
         raise OptionError(
             f"unknown option {min(unknown)!r}: use {', '.join(ScoringOptions.__annotations__)}"

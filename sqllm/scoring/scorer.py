@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm.index.segments import Index
+from sqllm.index.components import Component
 from sqllm.kernels import scoring
-from sqllm.kernels.compiler import Floats, Ids, Keys
+from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.splitting import Tokens
 from sqllm.parallel import map_ahead
@@ -34,31 +34,34 @@ class Scorer:
     """Immutable, so any number of threads can share it."""
 
     def __init__(
-        self,
-        tokenizer: Tokenizer,
-        index: Index,
-        weights: Floats,
-        method: Method,
-        order: int,
-        threads: int,
+        self, tokenizer: Tokenizer, component: Component, method: Method, order: int, threads: int
     ) -> None:
         self.tokenizer = tokenizer
-        self.index = index
-        self.weights = weights
+        self.components = [component]
+        self.shares = [1.0]
         self.method = method
         self.order = order
         self._threads = threads
-        self._tables = index.base.table, index.overlay.table, order
-        self._model = tokenizer.rule, *self._tables, weights, int(method.form)
+        self._model = tokenizer.rule, order, *component.for_kernel
 
     def score(self, text: str, bos: bool, eos: bool) -> float:
         return scoring.score_one(self.tokenizer.encode(text), bool(bos), bool(eos), *self._model)
 
     def look_up(self, tokens: Tokens) -> Lookup:
+        [part] = self.components
         words = word_keys(tokens.spelling, tokens.offsets)
-        classes = scoring.match(words, tokens.depths, *self._tables, True)
-        form = int(self.method.form)
-        return Lookup(words, classes, scoring.combine(classes, tokens.depths, self.weights, form))
+        classes = scoring.match(words, tokens.depths, part.table, part.overlay, self.order, True)
+        return Lookup(
+            words, classes, scoring.combine(classes, tokens.depths, part.weights, part.form)
+        )
+
+    def counts(self, tokens: Tokens, lookup: Lookup) -> Integers:
+        """counts[n - 1, i] is the raw count of the n-gram that ends at token i."""
+        index = self.components[0].counted
+        tables = index.base.table, index.overlay.table
+        return index.statistic("count")[
+            scoring.match(lookup.words, tokens.depths, *tables, self.order, False)
+        ]
 
     def totals(
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True

@@ -1,14 +1,19 @@
 """Makes a model's scorers, and keeps them for as long as they describe the same revision."""
 
 import threading
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from sqllm.errors import ModelError
-from sqllm.files import ModelFiles
+from sqllm.files import Derived, ModelFiles
+from sqllm.index.components import component
+from sqllm.index.lexicon import Lexicon
 from sqllm.index.snapshot import Snapshot
 from sqllm.parallel import available_cores
-from sqllm.scoring.options import ScoringOptions, cache_key
+from sqllm.progress import notices
+from sqllm.scoring.options import Key, ScoringOptions, cache_key
+from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorer import Scorer
 from sqllm.settings import check_order
 from sqllm.smoothing.registry import find_method
@@ -22,28 +27,43 @@ class Scorers:
     def __init__(self, files: ModelFiles, snapshot: Snapshot | None) -> None:
         self._files = files
         self._snapshot = snapshot
-        self._made: dict[tuple[object, ...], Scorer] = {}
+        self._scorers: dict[Key, Scorer] = {}
+        self._predictors: dict[Key, Predictor] = {}
         self._making = threading.Lock()
 
     def get(self, options: ScoringOptions) -> Scorer:
         key = cache_key(options) if options else ()
-        if scorer := self._made.get(key):
-            return scorer
-        with self._making:
-            snapshot, scorer = self._files.derive(self._snapshot, partial(self._make, options))
-            if not self._snapshot or snapshot.revision != self._snapshot.revision:
-                self._made = {}
-            self._snapshot, self._made[key] = snapshot, scorer
-        return scorer
+        return self._scorers.get(key) or self._keep(self._scorers, key, partial(self.make, options))
 
-    def _make(self, options: ScoringOptions, snapshot: Snapshot, store: "Store | None") -> Scorer:
+    def predictor(self, options: ScoringOptions) -> Predictor:
+        def make(snapshot: Snapshot, store: "Store | None") -> Predictor:
+            return Predictor(self.make(options, snapshot, store), Lexicon.of(snapshot, store))
+
+        key = cache_key(options)
+        return self._predictors.get(key) or self._keep(self._predictors, key, make)
+
+    def _keep(
+        self,
+        kept: dict[Key, Derived],
+        key: Key,
+        make: Callable[[Snapshot, "Store | None"], Derived],
+    ) -> Derived:
+        with self._making:
+            snapshot, made = self._files.derive(self._snapshot, make)
+            if not self._snapshot or snapshot.revision != self._snapshot.revision:
+                self._scorers.clear()
+                self._predictors.clear()
+            self._snapshot, kept[key] = snapshot, made
+        return made
+
+    def make(self, options: ScoringOptions, snapshot: Snapshot, store: "Store | None") -> Scorer:
         settings = snapshot.settings
         if not snapshot.tokens:
             raise ModelError(f"{self._files.path} holds no text, so it cannot score: add some")
         smoothing, order = options.get("smoothing"), options.get("order")
         method = find_method(settings.smoothing if smoothing is None else smoothing)
         order = check_order(settings.order if order is None else order, settings.order)
-        weights = snapshot.weights(method, order, store)
-        return Scorer(
-            Tokenizer(settings), snapshot.index, weights, method, order, available_cores()
-        )
+        part = component(snapshot, store, method, order)
+        if not method.normalized:
+            notices.warning("%s gives scores, not probabilities: they do not sum to 1", method.name)
+        return Scorer(Tokenizer(settings), part, method, order, available_cores())

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqllm.errors import OptionError
-from sqllm.kernels.compiler import Floats, Integers
+from sqllm.kernels.compiler import Floats
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import BACKOFF, EMPTY_HISTORY
 from sqllm.scoring.scorer import Lookup, Scorer
@@ -51,7 +51,7 @@ def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
             lines.tolist(),
             spelled(tokens),
             log10(lookup.probabilities).tolist(),
-            np.count_nonzero(_counts(scorer, lookup), axis=0).tolist(),
+            np.count_nonzero(scorer.counts(tokens, lookup), axis=0).tolist(),
             is_unknown(lookup).tolist(),
         )
         rows = compress(zip(*columns, strict=True), tokens.depths.tolist())  # drops each <s>
@@ -62,7 +62,7 @@ def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
 def explain(scorer: Scorer, text: str) -> list[Step]:
     tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all([text]), keep_blank=True)
     words, lookup = spelled(tokens), scorer.look_up(tokens)
-    counts, unknown = _counts(scorer, lookup), is_unknown(lookup)
+    counts, unknown = scorer.counts(tokens, lookup), is_unknown(lookup)
     steps = []
     for place in np.flatnonzero(tokens.depths).tolist():
         length = min(int(tokens.depths[place]), scorer.order - 1)
@@ -74,7 +74,7 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
                 history=" ".join(words[place - length : place]),
                 matched_order=matched,
                 count=int(counts[matched - 1, place]) if matched else 0,
-                backoff=float(scorer.weights[histories[matched:], BACKOFF].prod()),
+                backoff=float(scorer.components[0].weights[histories[matched:], BACKOFF].prod()),
                 probability=float(lookup.probabilities[place]),
                 log10_prob=float(log10(lookup.probabilities[place])),
                 oov=bool(unknown[place]),
@@ -125,7 +125,3 @@ def is_unknown(lookup: Lookup) -> NDArray[np.bool_]:
 def log10(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log10(probabilities)
-
-
-def _counts(scorer: Scorer, lookup: Lookup) -> Integers:
-    return scorer.index.statistic("count")[lookup.classes]

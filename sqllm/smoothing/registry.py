@@ -20,10 +20,24 @@ class Form(IntEnum):
 
 
 @dataclass(frozen=True)
+class Parameter:
+    name: str
+    lowest: float
+    highest: float
+    default: float | None = None  # None: estimated from the counts, for each order
+    tunable: bool = True
+    whole: bool = False
+
+
+@dataclass(frozen=True)
 class Method:
     name: str
     form: Form
-    adjusted: bool = False  # whether orders below the top use adjusted counts
+    parameters: tuple[Parameter, ...] = ()
+    estimates: str = "constants"  # the file in estimates/ that gives the parameters' defaults
+    adjusted: bool = False  # orders below the top use adjusted counts
+    normalized: bool = True  # its values are probabilities
+    per_ngram: bool = False  # it needs all followers of a history, so classes cannot hold it
 
     @property
     def sql_name(self) -> str:
@@ -34,9 +48,26 @@ class Method:
         return f"smoothing/methods/{self.sql_name}.sql"
 
 
+_THREE_DISCOUNTS = tuple(Parameter(f"d{count}", 0.001, count) for count in (1, 2, 3))
+_DISCOUNT = (Parameter("discount", 0.001, 1),)
+_THRESHOLD = (Parameter("threshold", 1, 100, 5, tunable=False, whole=True),)
+_WEIGHT = (Parameter("weight", 0.001, 0.999),)
+_K = (Parameter("k", 1e-9, 1000, 1),)
+_ALPHA = (Parameter("alpha", 0.001, 1, 0.4, tunable=False),)
+
 METHODS = {
     method.name: method
-    for method in (Method("modified-kneser-ney", Form.INTERPOLATED, adjusted=True),)
+    for method in (
+        Method("modified-kneser-ney", Form.INTERPOLATED, _THREE_DISCOUNTS, "three_discounts", True),
+        Method("kneser-ney", Form.INTERPOLATED, _DISCOUNT, "one_discount", adjusted=True),
+        Method("absolute", Form.INTERPOLATED, _DISCOUNT, "one_discount"),
+        Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True),
+        Method("witten-bell", Form.INTERPOLATED),
+        Method("deleted-interpolation", Form.INTERPOLATED, _WEIGHT, "left_out"),
+        Method("additive", Form.SINGLE_ORDER, _K),
+        Method("stupid-backoff", Form.BACKOFF, _ALPHA, normalized=False),
+        Method("mle", Form.SINGLE_ORDER),
+    )
 }
 
 

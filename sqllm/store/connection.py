@@ -63,14 +63,18 @@ class Store:
 
     @cached_property
     def settings(self) -> Settings:
-        query = "select ngram_order, tokenizer, lowercase, smoothing from _store.settings"
+        query = "select * exclude (revision) from _store.settings"
         return Settings(*self.execute(query).fetchall()[0])
+
+    def change_setting(self, name: str, value: object) -> None:
+        self.execute(f"update _store.settings set {name} = ?", [value])
+        vars(self).pop("settings", None)
 
     def revision(self) -> str:
         return str(self.value("select revision from _store.settings"))
 
     def new_revision(self) -> None:
-        self.execute("update _store.settings set revision = ?", [uuid.uuid4().hex])
+        self.change_setting("revision", uuid.uuid4().hex)
 
     def tokens(self) -> int:
         return int(self.value("select coalesce(sum(tokens), 0) from _store.corpora"))

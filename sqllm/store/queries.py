@@ -9,6 +9,7 @@ import pyarrow as pa
 from sqllm.errors import QueryError
 from sqllm.progress import notices
 from sqllm.rows import Rows
+from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.store.connection import FORMAT, Parameters, Store
 
 _BATCH_ROWS = 2**14
@@ -54,6 +55,7 @@ def describe(store: Store) -> dict[str, Any]:
         "order": settings.order,
         "tokenizer": settings.tokenizer,
         "lowercase": settings.lowercase,
+        "closed_vocabulary": settings.closed_vocabulary,
         "smoothing": settings.smoothing,
         "sentences": store.value("select coalesce(sum(sentences), 0) from corpora"),
         "tokens": store.tokens(),
@@ -65,7 +67,7 @@ def describe(store: Store) -> dict[str, Any]:
 
 def notice_fixed_discounts(store: Store) -> None:
     orders = store.value("select string_agg(n, ', ' order by n) from discounts where not estimated")
-    if orders and store.tokens():
+    if orders and store.tokens() and store.settings.smoothing == DEFAULT_SMOOTHING:
         notices.warning(
             "discounts of order %s cannot be estimated from so small or repetitive a text: "
             "using 0.5, 1 and 1.5",

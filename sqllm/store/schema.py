@@ -11,6 +11,7 @@ from alembic.config import Config
 from sqllm.errors import ModelError, ModelExistsError
 from sqllm.paths import draft_of, publish_new
 from sqllm.settings import MARKERS, Settings
+from sqllm.store import word_list
 from sqllm.store.connection import Store, open_store
 from sqllm.store.views import create_views
 from sqllm.templates import PACKAGE
@@ -25,7 +26,7 @@ def migrations_folder() -> Path:
     return packaged if packaged.is_dir() else PACKAGE.parent / "migrations"
 
 
-def create(path: Path, settings: Settings) -> None:
+def create(path: Path, settings: Settings, words: list[str]) -> None:
     """Write an empty model. It appears whole or not at all, and never replaces a file."""
     try:
         with draft_of(path) as draft:
@@ -33,6 +34,8 @@ def create(path: Path, settings: Settings) -> None:
             with open_store(draft, write=True) as store:
                 store.execute("begin")
                 _fill(store, settings)
+                if words:
+                    word_list.enter(store, words)
                 create_views(store)
                 store.execute("commit; checkpoint")
             publish_new(draft, path)
@@ -58,7 +61,8 @@ def _migrate(path: Path, order: int) -> None:
 
 
 def _fill(store: Store, settings: Settings) -> None:
-    store.execute("insert into _store.settings values (?, ?, ?, ?, '')", astuple(settings))
+    row = [*astuple(settings), "no revision yet"]
+    store.execute(f"insert into _store.settings values ({', '.join('?' * len(row))})", row)
     store.new_revision()
     store.execute(
         "insert into _store.orders select n, 0 from range(1, ? + 1) t(n)", [settings.order]

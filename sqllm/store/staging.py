@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from sqllm.kernels.compiler import Integers
 from sqllm.parallel import map_ahead
+from sqllm.settings import UNK_ID
 from sqllm.store.connection import Store
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
@@ -64,9 +65,11 @@ def _insert(store: Store, words: pa.DictionaryArray, bounds: Integers, first_sen
     store.connection.register(
         "batch_words", pa.table({"place": np.arange(len(distinct)), "word": distinct})
     )
-    store.run("store/sql/new_words")
+    if not store.settings.closed_vocabulary:
+        store.run("store/sql/new_words", {"permanent": False})
     ids = store.execute(
-        "select word_id from batch_words join _store.vocabulary using (word) order by place"
+        f"select coalesce(word_id, {UNK_ID}) as word_id "
+        "from batch_words left join _store.vocabulary using (word) order by place"
     ).fetchnumpy()["word_id"]
     sentences = {
         "sentence": np.arange(len(bounds) - 1) + first_sentence,

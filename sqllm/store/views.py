@@ -4,6 +4,7 @@ import re
 import tomllib
 from pathlib import Path
 
+from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS
 from sqllm.store.connection import Store
 from sqllm.templates import summary
@@ -14,11 +15,22 @@ def create_views(store: Store) -> None:
         _create_view(store, f"_store.ngrams_{n}", "store/views/ngrams_n", n=n)
     for name in ("settings", "corpora", "vocabulary", "ngrams", "counts_of_counts"):
         _create_view(store, f"main.{name}", f"store/views/{name}")
+    for method in METHODS.values():
+        name = f"main.probabilities_{method.sql_name}"
+        _create_view(store, name, "store/views/probabilities_of_method", method=method)
+    _create_view(store, "main.parameters", "store/views/parameters", methods=METHODS.values())
+    _create_view(
+        store, "main.discounts", "store/views/discounts", method=METHODS[DEFAULT_SMOOTHING]
+    )
+    _comment(store, "table _store.alembic_version", "The file's format, in one row.")
+    create_default_views(store)
+
+
+def create_default_views(store: Store) -> None:
+    """Those that follow the model's default smoothing."""
     method = METHODS[store.settings.smoothing]
-    _create_view(store, "main.discounts", "store/views/discounts", method=method)
     _create_view(store, "main.probabilities", "store/views/probabilities", method=method)
     _create_macro(store, "next_words(history)", "store/views/next_words", method=method)
-    _comment(store, "table _store.alembic_version", "The file's format, in one row.")
     _comment_on_columns(store)
 
 

@@ -84,3 +84,8 @@ def group_files(files: Iterable[TextFile], corpus: str | None) -> list[tuple[str
     if corpus is not None:
         return [(corpus, list(distinct))]
     return [(file.stem, [file]) for file in distinct]
+
+
+def all_records(text: Text) -> list[str]:
+    """For work that goes through a text more than once."""
+    return [record for batch in batches(text) for record in batch]

@@ -28,6 +28,8 @@ _RULES = {
     "jieba": splitting.WHITESPACE,
 }
 _MARKER_OR_LINE_END = re.compile(f"({'|'.join(MARKERS)}|[\r\n])")
+_CJK = "[\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
+_SPACE_BESIDE_CJK = f"(?<={_CJK}) | (?={_CJK})"  # slow to compile, so only on use
 _UNICODE_SPACES = re.compile(r"[\s\0\u200b\ufeff]+")
 
 
@@ -43,7 +45,7 @@ class Tokenizer:
         name = settings.tokenizer
         if name not in _RULES:
             raise OptionError(f"unknown tokenizer {name!r}: use one of {', '.join(_RULES)}")
-        self.rule = _RULES[name]
+        self._name, self.rule = name, _RULES[name]
         self._normalizing: list[Step] = [str.lower] if settings.lowercase else []
         if name != "whitespace":
             self._normalizing.append(partial(normalize, "NFC"))
@@ -91,6 +93,13 @@ class Tokenizer:
     def words(self, text: str) -> list[str]:
         """The tokens of a short text, without markers."""
         return spelled(self.split(self.encode_all([text]), bos=False, eos=False))
+
+    def join(self, words: Sequence[str]) -> str:
+        """Text that has these tokens. Chinese and Japanese are written without spaces."""
+        if self._name == "char":
+            return "".join(words)
+        text = " ".join(words)
+        return text if self._name == "whitespace" else re.sub(_SPACE_BESIDE_CJK, "", text)
 
 
 def spelled(tokens: Tokens) -> list[str]:

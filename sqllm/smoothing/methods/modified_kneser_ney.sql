@@ -7,4 +7,4 @@ select
     1 / total as scale,
     (d1 * n1 + d2 * n2 + d3 * n3) / total as backoff
 from events
-left join ({% include "smoothing/sql/three_discounts.sql" %}) using (n)
+left join parameters using (n)

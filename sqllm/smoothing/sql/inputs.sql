@@ -30,4 +30,24 @@ empty_history as (
         sum(if(count > 2, ngrams, 0))::bigint as n3
     from counts_in_use
     where n = 1
+),
+
+estimates as ({% include "smoothing/estimates/" ~ method.estimates ~ ".sql" %}),
+
+-- A tuned value comes first, then one that was set for all orders, then the estimate.
+parameters as (
+    select estimates.n, estimates.bucket,
+    {% for parameter in method.parameters %}
+        coalesce(
+            any_value(value) filter (name = '{{ parameter.name }}' and top_order is not null),
+            any_value(value) filter (name = '{{ parameter.name }}'),
+            any_value(estimates.{{ parameter.name }})
+        ) as {{ parameter.name }},
+    {% endfor %}
+    from estimates
+    left join {{ stored_parameters | default("_store.parameters") }} as stored
+        on smoothing = '{{ method.name }}'
+        and coalesce(top_order = {{ order }}, true)
+        and coalesce(stored.n = estimates.n and stored.bucket = estimates.bucket, true)
+    group by estimates.n, estimates.bucket
 )

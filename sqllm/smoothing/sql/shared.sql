@@ -18,3 +18,9 @@
     {%- elif method.form.name == "SINGLE_ORDER" %} + {{ backoff }} / vocabulary_size
     {%- endif %}
 {%- endmacro %}
+
+{# Histories are bucketed by count: 1, 2 to 3, 4 to 7, and so on. The empty history is alone. #}
+{% set BUCKETS = 12 %}
+{% macro bucket(count) -%}
+    if(n = 1, 0, least(floor(log2({{ count }})), {{ BUCKETS - 1 }}))::int
+{%- endmacro %}

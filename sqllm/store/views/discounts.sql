@@ -1,6 +1,7 @@
--- One row is an order, with its modified Kneser-Ney discounts.
+-- One row is an order, with the discounts that modified Kneser-Ney uses.
 with
 {% include "smoothing/sql/inputs.sql" %}
 
-select n, d1, d2, d3, estimated
-from ({% include "smoothing/sql/three_discounts.sql" %})
+select n, parameters.d1, parameters.d2, parameters.d3, estimated
+from parameters
+join estimates using (n)

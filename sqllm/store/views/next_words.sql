@@ -68,11 +68,13 @@ asked_for as (
     where n = (select count(*) + 1 from context)
 ),
 
+{% set history_words = "n" %}
 events as (
     select n, word_id, followers.{{ kind(1) }}count as count, total, n1, n2, n3
     from followers
     semi join asked_for using (word_id)
     join histories using (n)
+    where n <= (select count(*) + 1 from context)
 ),
 
 steps as (

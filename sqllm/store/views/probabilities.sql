@@ -1,13 +1,3 @@
--- One row is p(word | history) for an n-gram that occurs, under {{ method.name }} smoothing.
---
-{% from "store/views/spelling.sql" import spelled, join_words %}
-with
-{% include "smoothing/sql/inputs.sql" %},
-{% include "smoothing/sql/recursion.sql" %}
-
-{% for n in upto(order) %}
-select {{ spelled(n) }}, probability
-from order_{{ n }}
-{{ join_words(n) }}
-{{ "union all" if not loop.last }}
-{% endfor %}
+-- One row is p(word | history) for an n-gram that occurs, under the model's default smoothing.
+select n, history, word, ngram, probability
+from main.probabilities_{{ method.sql_name }}

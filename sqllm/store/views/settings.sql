@@ -1,3 +1,3 @@
 -- The model's settings, in one row.
-select ngram_order, tokenizer, lowercase, smoothing
+select ngram_order, tokenizer, lowercase, smoothing, closed_vocabulary
 from _store.settings

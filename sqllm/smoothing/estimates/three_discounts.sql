@@ -1,7 +1,7 @@
 -- One row is an order with its discounts. With t(k) n-grams of count k:
 --
 --   Y = t1 / (t1 + 2 t2)        D(k) = k - (k + 1) Y t(k + 1) / t(k)
-with estimates as (
+with formulas as (
     select
         n,
         t1 / (t1 + 2 * t2) as y,
@@ -15,8 +15,9 @@ with estimates as (
 
 select
     n,
+    0 as bucket,
     if(estimated, e1, 0.5) as d1,
     if(estimated, e2, 1.0) as d2,
     if(estimated, e3, 1.5) as d3,
     estimated
-from estimates
+from formulas

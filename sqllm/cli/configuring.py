@@ -1,0 +1,70 @@
+"""Commands that choose and fit a smoothing method."""
+
+from pathlib import Path
+from typing import Annotated, Unpack
+
+from typer import Argument, Option
+
+from sqllm.cli.options import (
+    Encoding,
+    ModelPath,
+    OutputFormat,
+    TextPath,
+    open_model,
+    with_scoring_options,
+)
+from sqllm.cli.output import print_rows
+from sqllm.errors import OptionError
+from sqllm.scoring.options import ScoringOptions
+from sqllm.text.sources import TextFile
+
+
+def config(
+    model: ModelPath,
+    key: Annotated[str | None, Argument(metavar="KEY", help="Default: show all keys.")] = None,
+    value: Annotated[str | None, Argument(metavar="VALUE", help="A new value.")] = None,
+    reset: Annotated[bool, Option("--reset", help="Put KEY back to its default.")] = False,
+    format: OutputFormat = None,
+) -> None:
+    """Show, set or reset the stored scoring defaults.
+
+    Example: sqllm config news.duckdb smoothing witten-bell
+    """
+    if reset and (key is None or value is not None):
+        raise OptionError("--reset takes a key and no value: write KEY --reset")
+    opened = open_model(model)
+    if key is not None and (reset or value is not None):
+        opened.configure(key, value)
+    print_rows(("key", "value"), [list(opened.config(key).items())], format)
+
+
+@with_scoring_options
+def tune(
+    model: ModelPath,
+    file: Annotated[Path, Argument(metavar="DEV_FILE", help="Held-out text.", readable=False)],
+    encoding: Encoding = "utf-8",
+    format: OutputFormat = None,
+    **options: Unpack[ScoringOptions],
+) -> None:
+    """Fit parameters to held-out text, and store them.
+
+    Example: sqllm tune news.duckdb held_out.txt
+    """
+    result = open_model(model).tune(TextFile(file, encoding), **options)
+    print_rows(result._fields, [[result]], format)
+
+
+@with_scoring_options
+def compare(
+    model: ModelPath,
+    file: TextPath,
+    encoding: Encoding = "utf-8",
+    format: OutputFormat = None,
+    **options: Unpack[ScoringOptions],
+) -> None:
+    """Print a text's perplexity under each method and order.
+
+    Example: sqllm compare news.duckdb friday.txt
+    """
+    rows = open_model(model).compare(TextFile(file, encoding), **options)
+    print_rows(rows[0]._fields, [rows], format)

@@ -1,0 +1,79 @@
+"""Samples sentences, exactly from the smoothed distribution."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from sqllm.errors import OptionError
+from sqllm.scoring.prediction import Predictor
+from sqllm.settings import BOS, EOS, UNK
+
+
+def generate(
+    predictor: Predictor,
+    text: str,
+    count: int,
+    seed: int | None,
+    temperature: float,
+    max_words: int,
+) -> Iterator[str]:
+    numbers = {
+        "count": count,
+        "seed": seed or 0,
+        "temperature": temperature,
+        "max_words": max_words,
+    }
+    for name, value in numbers.items():
+        if not 0 <= value < math.inf:
+            raise OptionError(f"{name} cannot be {value}: give a number from 0 up")
+    sampler = _Sampler(predictor, np.random.default_rng(seed), temperature)
+    return (sampler.sentence(text, max_words) for _ in range(count))
+
+
+class _Sampler:
+    def __init__(self, predictor: Predictor, random: np.random.Generator, temperature: float):
+        self._predictor = predictor
+        self._random = random
+        self._temperature = temperature
+        self._end = predictor.rank(EOS)
+        self._never = [predictor.rank(BOS), predictor.rank(UNK)]
+        self._members = np.argsort(predictor.group_of, kind="stable")
+        self._group_sizes = np.bincount(predictor.group_of)
+        self._group_ends = np.cumsum(self._group_sizes)
+
+    def sentence(self, start: str, max_words: int) -> str:
+        tokenizer = self._predictor.scorer.tokenizer
+        words, history = tokenizer.words(start), self._predictor.start(start)
+        for _ in range(max_words):
+            rank = self._draw(history, self._never if words else [*self._never, self._end])
+            if rank == self._end:
+                break
+            history.append(rank)
+            words.append(self._predictor.lexicon.words[rank])
+        return tokenizer.join(words)
+
+    def _draw(self, history: list[int], barred: list[int]) -> int:
+        followers, probabilities = self._predictor.distribution(history)
+        group_of = self._predictor.group_of
+        # How many words each probability stands for.
+        others = self._group_sizes - np.bincount(
+            group_of[followers], minlength=len(self._group_sizes)
+        )
+        sizes = np.concatenate([np.ones(len(followers), np.int64), others])
+        for rank in barred:
+            place = int(followers.searchsorted(rank))
+            is_follower = place < len(followers) and followers[place] == rank
+            sizes[place if is_follower else len(followers) + group_of[rank]] -= 1
+        probabilities *= sizes > 0
+        if not (likeliest := probabilities.max()):
+            return self._end  # only without smoothing can no word be possible
+        power = 1 / self._temperature if self._temperature else math.inf
+        cumulative = np.cumsum((probabilities / likeliest) ** power * sizes)
+        choice = int(cumulative.searchsorted(self._random.random() * cumulative[-1], "right"))
+        if choice < len(followers):
+            return int(followers[choice])
+        group = choice - len(followers)
+        members = self._members[: self._group_ends[group]][-self._group_sizes[group] :]
+        free = np.isin(members, np.append(followers, barred), invert=True, kind="table")
+        return int(self._random.choice(members[free]))

@@ -1,0 +1,17 @@
+-- One row is a history of {{ n }} words with the backoff that makes it sum to 1, given the
+-- probabilities in the tables `order_<n>`. Both sums are over the words listed after h:
+--
+--   backoff(h) = (1 - sum p(w|h)) / (1 - sum p(w|h'))
+select
+    {{ words(n, of="listed") ~ "," if n }}
+    1 - fsum(listed.probability) as mass_left,
+    1 - fsum({{ "lower.probability" if n else "1 / vocabulary_size" }}) as lower_mass_left,
+    -- Where every word is listed, nothing backs off, and the quotient is only rounding error.
+    if(least(mass_left, lower_mass_left) > 1e-14, mass_left / lower_mass_left, 1) as backoff
+from order_{{ n + 1 }} as listed
+{% if n %}
+join order_{{ n }} as lower on ({{ words(n, of="lower") }}) = ({{ words(n + 1, 2, of="listed") }})
+group by {{ words(n, of="listed") }}
+{% else %}
+cross join (select count(*) as vocabulary_size from main.vocabulary)
+{% endif %}

@@ -1,0 +1,87 @@
+"""The stored scoring defaults: the smoothing method, and the methods' parameters."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from sqllm.errors import OptionError
+from sqllm.settings import DEFAULT_SMOOTHING
+from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
+from sqllm.store.connection import Store
+from sqllm.store.views import create_default_views
+
+Value = str | float
+_PARAMETERS = {
+    f"{method.name}.{parameter.name}": (method, parameter)
+    for method in METHODS.values()
+    for parameter in method.parameters
+}
+KEYS = ("smoothing", *_PARAMETERS)
+
+
+class Tuned(NamedTuple):
+    """A parameter's value for one order and bucket or, where those are None, for all."""
+
+    name: str
+    n: int | None
+    bucket: int | None
+    value: float
+
+
+def check_key(key: str) -> str:
+    if key not in KEYS:
+        raise OptionError(f"unknown key {key!r}: use one of {', '.join(KEYS)}")
+    return key
+
+
+def read(store: Store) -> dict[str, Value]:
+    stored = dict(
+        store.execute(
+            "select smoothing || '.' || name, if(count(n) = 0 and count(*) = 1, min(value), null) "
+            "from _store.parameters group by all"
+        ).fetchall()
+    )
+    values: dict[str, Value] = {"smoothing": store.settings.smoothing}
+    for key, (_, parameter) in _PARAMETERS.items():
+        values[key] = stored[key] or "tuned" if key in stored else parameter.default or "estimated"
+    return values
+
+
+def write(store: Store, key: str, value: Value | None) -> None:
+    """Set a key or, with None, put it back to its default."""
+    if check_key(key) == "smoothing":
+        method = find_method(DEFAULT_SMOOTHING if value is None else str(value))
+        store.change_setting("smoothing", method.name)
+        create_default_views(store)
+        return
+    method, parameter = _PARAMETERS[key]
+    named = [method.name, parameter.name]
+    store.execute("delete from _store.parameters where smoothing = ? and name = ?", named)
+    if value is not None:
+        store.execute(
+            "insert into _store.parameters (smoothing, name, value) values (?, ?, ?)",
+            [*named, _checked(key, parameter, value)],
+        )
+
+
+def write_tuned(store: Store, method: Method, order: int, values: Iterable[Tuned]) -> None:
+    """Tuned values hold for the order that they were tuned at."""
+    store.execute(
+        "delete from _store.parameters where smoothing = ? and top_order = ?", [method.name, order]
+    )
+    for value in values:
+        store.execute(
+            "insert into _store.parameters values (?, ?, ?, ?, ?, ?)", [method.name, order, *value]
+        )
+
+
+def _checked(key: str, parameter: Parameter, value: Value) -> float:
+    try:
+        number = float(value)
+    except (TypeError, ValueError):
+        number = float("nan")
+    if not parameter.lowest <= number <= parameter.highest or (parameter.whole and number % 1):
+        raise OptionError(
+            f"{key} cannot be {value}: give a {'whole ' * parameter.whole}number "
+            f"from {parameter.lowest:g} to {parameter.highest:g}"
+        )
+    return number
