@@ -39,7 +39,7 @@ def _untagged_words(tagged_line: str) -> list[str]:
 
 
 def _write_reviews(folder: Path, lines: list[str]) -> None:
-    reviews = without_repeats(map(collapse_whitespace, lines))
+    reviews = without_repeats(collapse_whitespace(line) for line in lines if line.strip())
     _write_raw_and_chars(folder, "reviews", reviews)
     # Disjoint and small on purpose: a domain with little text, to be mixed with the news.
     write_lines(folder / "reviews.train.txt", reviews[1::10])
