@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 from sqllm import progress
 from sqllm.errors import BusyError
-from sqllm.index.components import component
+from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
@@ -116,7 +116,7 @@ class ModelFiles:
         new = self._describe(store, index)
         method = METHODS[new.settings.smoothing]
         if not method.per_ngram:  # that would take longer than the update, and may not be wanted
-            component(new, store, method, new.settings.order)
+            Source(new, store).component(method, new.settings.order)
         progress.report("Saving")
         self._folder.withdraw_manifest()
         # The checkpoint empties the log, so that the one file holds everything.
@@ -149,5 +149,7 @@ class ModelFiles:
         return snapshot if snapshot and snapshot.revision == store.revision() else None
 
     def _describe(self, store: "Store", index: Index) -> Snapshot:
-        described = new_id(), store.revision(), store.settings, store.tokens()
+        from sqllm.store.corpora import corpus_names
+
+        described = new_id(), store.revision(), store.settings, corpus_names(store)
         return Snapshot(self._folder, *described, index)

@@ -10,17 +10,21 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from sqllm.errors import ModelExistsError, SqllmError
 from sqllm.files import ModelFiles
 from sqllm.kernels.compiler import Floats
-from sqllm.paths import StrPath
-from sqllm.scoring import comparison, generation, sentences, words
+from sqllm.mix import ALL_CORPORA, Mix
+from sqllm.paths import StrPath, output_file
+from sqllm.scoring import comparison, generation, selection, sentences, words
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.prediction import Prediction
 from sqllm.scoring.scorers import Scorers
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
-from sqllm.text.sources import Text, TextFile, all_records, group_files
+from sqllm.text.records import Records
+from sqllm.text.sources import ReadingOptions, Text, TextFile, all_records, group_files
 from sqllm.text.tokenizers import Tokenizer
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
     from sqllm.rows import Rows
     from sqllm.scoring.tuning import Tuning
     from sqllm.store.connection import Parameters
@@ -148,10 +152,10 @@ class Model:
         *,
         append: bool = False,
         replace: bool = False,
-        encoding: str = "utf-8",
+        **reading: Unpack[ReadingOptions],
     ) -> list["Change"]:
         """Count files in, all or none. Without `corpus`, each is a corpus named after its stem."""
-        groups = group_files((TextFile(path, encoding) for path in paths), corpus)
+        groups = group_files((TextFile(path, **reading) for path in paths), corpus)
         with self._updating() as update:
             return [update.add(name, files, append, replace) for name, files in groups]
 
@@ -172,7 +176,7 @@ class Model:
         self, text: str, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
     ) -> float:
         """The log10 probability of a sentence."""
-        return self._scorers.get(options).score(text, bos, eos)
+        return self._scorers.get(options).score(text, bool(bos), bool(eos))
 
     def score_many(
         self, lines: Text, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
@@ -213,6 +217,48 @@ class Model:
     def tokenize(self, text: str) -> list[str]:
         return Tokenizer(self.settings).words(text)
 
+    def register(
+        self, connection: "DuckDBPyConnection", prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> None:
+        """Give a DuckDB connection the functions `perplexity(text)` and `log10_prob(text)`."""
+        from sqllm.scoring import functions
+
+        functions.register(self._scorers.get(options), connection, prefix)
+
+    # Selecting text
+
+    def classify(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> Iterator[list[selection.Classification]]:
+        """The likeliest corpus for each line, in batches. `mix` gives candidates and priors."""
+        if options.get("corpus") is None:
+            options["mix"] = options.get("mix") or ALL_CORPORA
+        return selection.classify(self._scorers.get(options), lines)
+
+    def filter(self, lines: Text, **criteria: Any) -> Iterator[Any]:
+        """The records that `filter_batches` keeps, as they were given."""
+        batches = self.filter_batches(lines, **criteria)
+        return (record for batch in batches for record in batch.as_given())
+
+    def filter_batches(
+        self,
+        lines: Text,
+        max_perplexity: float | None = None,
+        best: float | None = None,
+        against: str | None = None,
+        max_difference: float | None = None,
+        **options: Unpack[ScoringOptions],
+    ) -> Iterator[Records]:
+        """Keep records up to a limit, or the `best` percent.
+
+        They rank by perplexity or, with `against`, by cross-entropy less that under that corpus.
+        """
+        other = None
+        if against is not None:
+            other = self._scorers.get({**options, "corpus": against, "mix": None})
+        criterion = selection.Criterion(self._scorers.get(options), other)
+        return criterion.select(lines, max_perplexity, max_difference, best)
+
     # Continuing text
 
     def predict(
@@ -244,7 +290,7 @@ class Model:
             values = configuration.read(store)
         return values if key is None else {key: values[configuration.check_key(key)]}
 
-    def configure(self, key: str, value: str | float | None) -> None:
+    def configure(self, key: str, value: float | Mix | None) -> None:
         """Store a scoring default. None resets it."""
         from sqllm.store import configuration
 
@@ -287,3 +333,49 @@ class Model:
 
         with self._files.reading() as store:
             return queries.describe(store) | self._files.sizes()
+
+    def ngrams(self, n: int = 1, corpus: str | None = None, top: int = 20) -> "Rows":
+        """The most frequent n-grams of one order. Here and below, `top=0` gives all."""
+        return self._statistic("ngrams", n, corpus, top)
+
+    def counts_of_counts(self, top: int = 10) -> "Rows":
+        """How many n-grams have each of the lowest counts, per order."""
+        return self._statistic("counts_of_counts", top)
+
+    def collocations(self, by: str = "log-likelihood", min_count: int = 5, top: int = 20) -> "Rows":
+        """The pairs of words that go together most: by `log-likelihood`, `pmi` or `t-score`."""
+        return self._statistic("collocations", by, min_count, top)
+
+    def keywords(
+        self,
+        corpus: str,
+        against: str | None = None,
+        by: str = "log-likelihood",
+        min_count: int = 1,
+        top: int = 20,
+    ) -> "Rows":
+        """The words that are typical of a corpus: by `log-likelihood` or `log-ratio`."""
+        return self._statistic("keywords", corpus, against, by, min_count, top)
+
+    def concordance(self, phrase: str, width: int = 5, top: int = 100) -> "Rows":
+        """A phrase in its contexts."""
+        return self._statistic("concordance", phrase, width, top)
+
+    def _statistic(self, name: str, *arguments: object) -> "Rows":
+        from sqllm.analysis import statistics
+
+        with self._files.reading() as store:
+            store.require_counts(name.replace("_", " "))
+            rows: Rows = getattr(statistics, name)(store, *arguments)
+        return rows
+
+    def report(self, path: StrPath, test: Text | None = None) -> None:
+        """Write one self-contained HTML page. With a test text, it compares the methods."""
+        from sqllm.analysis import report
+
+        report.require_plotting()
+        with output_file(Path(path), self.path) as draft:
+            comparisons = [] if test is None else self.compare(test)
+            with self._files.reading() as store:
+                store.require_counts("a report")
+                draft.write_text(report.render(store, comparisons), "utf-8")

@@ -1,14 +1,25 @@
 """Checks and safe writing of files."""
 
 import os
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqllm.errors import ModelError
+from sqllm.errors import ModelError, OptionError, SqllmError
 
 StrPath = str | os.PathLike[str]
+STDIN = "-"
+COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+
+
+def describe(path: Path) -> str:
+    return "standard input" if str(path) == STDIN else str(path)
+
+
+def without_compression(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
 
 
 def require_file(model: Path) -> None:
@@ -37,3 +48,26 @@ def publish_new(draft: Path, path: Path) -> None:
         if os.path.lexists(path):
             raise FileExistsError(path) from None
         draft.rename(path)
+
+
+@contextmanager
+def output_file(path: Path, model: Path) -> Iterator[Path]:
+    """A draft that replaces `path` once it is complete."""
+    try:
+        if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
+            yield path
+            return
+        if path.exists() and (path.samefile(model) or path.suffix == ".duckdb"):
+            raise OptionError(f"{path} is a model, and would be overwritten: choose another name")
+        target = path.resolve()
+        with draft_of(target) as draft:
+            yield draft
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise SqllmError(
+            f"cannot write {path} ({error.strerror}): choose a folder that exists and has room"
+        ) from None

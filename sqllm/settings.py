@@ -1,5 +1,6 @@
 """What a model fixes at creation, and the constants that all layers share."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -23,6 +24,12 @@ class Settings:
     lowercase: bool = False
     smoothing: str = DEFAULT_SMOOTHING
     closed_vocabulary: bool = False
+    mix: str | None = None  # JSON
+
+    @property
+    def mixture(self) -> dict[str, float]:
+        """The weights of the corpora that scoring mixes by default, if it does."""
+        return dict(json.loads(self.mix or "{}"))
 
     def require(self, asked: Mapping[str, object]) -> None:
         for name, value in asked.items():

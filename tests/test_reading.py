@@ -6,7 +6,9 @@ import pytest
 from xopen import xopen
 
 from sqllm import InputError, OptionError, TextFile
+from sqllm.paths import COMPRESSION_SUFFIXES
 from sqllm.text import lines
+from sqllm.text.sources import batches
 
 TEXT = "café au lait\n\n今天 天气\nlast"
 
@@ -14,7 +16,7 @@ TEXT = "café au lait\n\n今天 天气\nlast"
 def read(path, content=None, **options):
     if content is not None:
         path.write_bytes(content)
-    return [line.rstrip("\r\n") for batch in TextFile(path, **options).batches() for line in batch]
+    return [line.rstrip("\r\n") for batch in batches(TextFile(path, **options)) for line in batch]
 
 
 @pytest.mark.parametrize("chunk_bytes", [1, 3, 2**20])
@@ -52,7 +54,7 @@ def test_another_encoding_must_be_named(tmp_path):
         read(tmp_path / "gbk.txt", encoding="base64")
 
 
-@pytest.mark.parametrize("suffix", lines.COMPRESSION_SUFFIXES)
+@pytest.mark.parametrize("suffix", COMPRESSION_SUFFIXES)
 def test_a_truncated_archive_is_refused(tmp_path, suffix):
     path = tmp_path / f"a.txt{suffix}"
     with xopen(path, "w", threads=0) as file:

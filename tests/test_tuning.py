@@ -19,7 +19,7 @@ def test_tuning_lowers_perplexity_and_is_stored(build, smoothing):
     result = model.tune(DEV, smoothing=smoothing)
     model = Model(model.path)
     after = model.perplexity(DEV, smoothing=smoothing)
-    assert result == (smoothing, 3, pytest.approx(before), pytest.approx(after))
+    assert result[:4] == (smoothing, 3, pytest.approx(before), pytest.approx(after))
     assert after < before
     assert model.perplexity(DEV, smoothing=smoothing, order=2) == bigrams
     view = f"probabilities_{METHODS[smoothing].sql_name}"

@@ -28,6 +28,7 @@ def upgrade() -> None:
         lowercase=sa.Boolean,
         smoothing=sa.Text,
         closed_vocabulary=sa.Boolean,
+        mix=sa.Text,
         revision=sa.Text,
     )
     table(

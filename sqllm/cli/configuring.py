@@ -1,21 +1,24 @@
 """Commands that choose and fit a smoothing method."""
 
+from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand
 
 from sqllm.cli.options import (
-    Encoding,
     ModelPath,
     OutputFormat,
+    Reading,
+    Scoring,
     TextPath,
     open_model,
-    with_scoring_options,
+    with_options,
 )
 from sqllm.cli.output import print_rows
 from sqllm.errors import OptionError
-from sqllm.scoring.options import ScoringOptions
+from sqllm.mix import ALL_CORPORA
 from sqllm.text.sources import TextFile
 
 
@@ -38,33 +41,46 @@ def config(
     print_rows(("key", "value"), [list(opened.config(key).items())], format)
 
 
-@with_scoring_options
+class BareMix(TyperCommand):
+    """Lets `--mix` stand without a value, for all corpora."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = [
+            f"--mix={ALL_CORPORA}" if word == "--mix" and following.startswith("--") else word
+            for word, following in pairwise([*args, "--"])
+        ]
+        return super().parse_args(ctx, bare)
+
+
+@with_options
 def tune(
     model: ModelPath,
     file: Annotated[Path, Argument(metavar="DEV_FILE", help="Held-out text.", readable=False)],
-    encoding: Encoding = "utf-8",
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    reading: Reading,
+    scoring: Scoring,
 ) -> None:
-    """Fit parameters to held-out text, and store them.
+    """Fit parameters to held-out text, and store them. With --mix, fit the weights of corpora.
 
     Example: sqllm tune news.duckdb held_out.txt
     """
-    result = open_model(model).tune(TextFile(file, encoding), **options)
+    result = open_model(model).tune(TextFile(file, **reading), **scoring)
     print_rows(result._fields, [[result]], format)
 
 
-@with_scoring_options
+@with_options
 def compare(
     model: ModelPath,
     file: TextPath,
-    encoding: Encoding = "utf-8",
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    reading: Reading,
+    scoring: Scoring,
 ) -> None:
     """Print a text's perplexity under each method and order.
 
     Example: sqllm compare news.duckdb friday.txt
     """
-    rows = open_model(model).compare(TextFile(file, encoding), **options)
+    rows = open_model(model).compare(TextFile(file, **reading), **scoring)
     print_rows(rows[0]._fields, [rows], format)

@@ -8,6 +8,7 @@ from typer import Argument
 
 from sqllm.cli.options import ModelPath, OutputFormat, open_model
 from sqllm.cli.output import Format, print_rows, resolve, write
+from sqllm.paths import STDIN
 
 
 def info(model: ModelPath, format: OutputFormat = None) -> None:
@@ -40,10 +41,10 @@ def sql(
 
     Example: sqllm sql news.duckdb "from ngrams where n = 2 order by count desc limit 10"
     """
-    from sqllm.text.lines import STDIN, read_lines
+    from sqllm.text.lines import read_blocks
 
     if query == STDIN:
-        query = "".join(chain.from_iterable(read_lines(Path(STDIN))))
+        query = "".join(read_blocks(Path(STDIN)))
     batches = open_model(model).sql_batches(query)
     first = next(batches)
     print_rows(first.columns, chain([first], batches), format)

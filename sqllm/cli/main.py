@@ -8,7 +8,7 @@ from typing import Any
 
 import typer
 
-from sqllm.cli import configuring, inspecting, predicting, scoring, updating
+from sqllm.cli import analysing, configuring, inspecting, predicting, scoring, selecting, updating
 from sqllm.cli.options import Command
 from sqllm.cli.terminal import printable, reporting
 from sqllm.errors import OptionError, SqllmError
@@ -26,6 +26,14 @@ COMMANDS: tuple[Command, ...] = (
     configuring.compare,
     predicting.predict,
     predicting.generate,
+    selecting.classify,
+    selecting.filter_,
+    analysing.ngrams,
+    analysing.counts_of_counts,
+    analysing.collocations,
+    analysing.keywords,
+    analysing.concordance,
+    analysing.report,
 )
 FAILURE, WRONG_USAGE = 1, 2
 
@@ -68,7 +76,10 @@ def _fail(message: str, status: int) -> None:
 
 
 for _command in COMMANDS:
-    app.command(_command.__name__.rstrip("_"))(_ending_cleanly(_command))
+    _name = _command.__name__.rstrip("_").replace("_", "-")
+    app.command(_name, cls=configuring.BareMix if _name == "tune" else None)(
+        _ending_cleanly(_command)
+    )
 
 
 def main() -> None:

@@ -2,13 +2,17 @@
 
 import inspect
 from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from typer import Argument, Option
 
 from sqllm.cli.output import Format
+from sqllm.scoring.options import ScoringOptions
 from sqllm.smoothing.registry import METHODS
+from sqllm.text.records import INPUT_FORMATS
+from sqllm.text.sources import ReadingOptions
 
 if TYPE_CHECKING:
     from sqllm.model import Model
@@ -20,31 +24,59 @@ ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.", re
 TextPath = Annotated[
     Path, Argument(metavar="FILE", help="Text; - is standard input.", readable=False)
 ]
-Encoding = Annotated[str, Option(help="The text's encoding, unless it has a byte order mark.")]
 OutputFormat = Annotated[
     Format | None, Option("--format", help="Default: table on a terminal, tsv in a pipe.")
 ]
 
 
-_SCORING_OPTIONS = {
-    "smoothing": Annotated[
-        str | None, Option(help=f"One of {', '.join(METHODS)}. Default: the model's.")
-    ],
-    "order": Annotated[int | None, Option(help="Score as a model of this lower order would.")],
+# A parameter of one of these types stands for a group of options, and receives their values.
+Scoring: TypeAlias = ScoringOptions
+Reading: TypeAlias = ReadingOptions
+_GROUPS: dict[type, dict[str, tuple[type, str]]] = {
+    Scoring: {
+        "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
+        "order": (int, "Score as a model of this lower order would."),
+        "corpus": (str, "Score with this corpus's counts alone."),
+        "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
+    },
+    Reading: {
+        "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),
+        "field": (str, "The column or key that holds the text. Default: text."),
+        "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
+    },
 }
 
 
-def with_scoring_options(command: Command) -> Command:
-    """Show Typer the options that a command takes as `**options`."""
+def with_options(command: Command) -> Command:
+    """Show Typer each option of the groups that a command takes."""
     signature = inspect.signature(command)
-    *own, _ = signature.parameters.values()
-    shared = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
-        for name, annotation in _SCORING_OPTIONS.items()
+    groups = {
+        name: _GROUPS[parameter.annotation]
+        for name, parameter in signature.parameters.items()
+        if parameter.kind == parameter.KEYWORD_ONLY
+    }
+    parameters = [p for p in signature.parameters.values() if p.name not in groups]
+    parameters += [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=None,
+            annotation=Annotated[type_ | None, Option(help=help)],
+        )
+        for group in groups.values()
+        for name, (type_, help) in group.items()
     ]
-    vars(command)["__signature__"] = signature.replace(parameters=own + shared)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in own + shared}
-    return command
+
+    @wraps(command)
+    def regrouped(**arguments: Any) -> None:
+        for name, group in groups.items():
+            values = {option: arguments.pop(option) for option in group}
+            arguments[name] = {key: value for key, value in values.items() if value is not None}
+        command(**arguments)
+
+    vars(regrouped)["__signature__"] = signature.replace(parameters=parameters)
+    regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return regrouped
 
 
 def open_model(path: Path, **opening: Any) -> "Model":

@@ -7,9 +7,12 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sqllm.cli.terminal import UNPRINTABLE, bar, printable
+
+if TYPE_CHECKING:
+    from sqllm.rows import Rows
 
 Batches = Iterable[Sequence[Sequence[Any]]]
 
@@ -35,6 +38,10 @@ def print_rows(columns: Sequence[str], batches: Batches, format: Format | None) 
     for lines in render(columns, _at_least_one(batches)):
         if lines:
             write("\n".join(lines) + "\n")
+
+
+def print_result(rows: "Rows", format: Format | None) -> None:
+    print_rows(rows.columns, [rows], format)
 
 
 def write(text: str) -> None:

@@ -1,23 +1,23 @@
 """Commands that continue text."""
 
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from typer import Argument, Option
 
-from sqllm.cli.options import ModelPath, OutputFormat, open_model, with_scoring_options
+from sqllm.cli.options import ModelPath, OutputFormat, Scoring, open_model, with_options
 from sqllm.cli.output import Format, print_rows, write
 from sqllm.cli.terminal import printable
-from sqllm.scoring.options import ScoringOptions
 
 
-@with_scoring_options
+@with_options
 def predict(
     model: ModelPath,
     text: Annotated[str, Argument(metavar="TEXT", help="The start of a sentence; may be empty.")],
     top: Annotated[int, Option(help="How many words; 0 is all.")] = 10,
     prefix: Annotated[str, Option(help="Only words that start with this.")] = "",
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    scoring: Scoring,
 ) -> None:
     """List the likeliest next words.
 
@@ -26,11 +26,11 @@ def predict(
     from sqllm.scoring.prediction import Prediction
 
     print_rows(
-        Prediction._fields, [open_model(model).predict(text, top, prefix, **options)], format
+        Prediction._fields, [open_model(model).predict(text, top, prefix, **scoring)], format
     )
 
 
-@with_scoring_options
+@with_options
 def generate(
     model: ModelPath,
     text: Annotated[str, Option(help="The start of each sentence.")] = "",
@@ -39,13 +39,14 @@ def generate(
     temperature: Annotated[float, Option(help="Lower is safer; 0 takes the likeliest word.")] = 1,
     max_words: Annotated[int, Option(help="Stop a sentence after this many new words.")] = 100,
     format: Annotated[Format | None, Option(help="Default: plain lines.")] = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    scoring: Scoring,
 ) -> None:
     """Sample sentences.
 
     Example: sqllm generate news.duckdb --text "Tomorrow" --count 3 --seed 1
     """
-    sentences = open_model(model).generate(text, count, seed, temperature, max_words, **options)
+    sentences = open_model(model).generate(text, count, seed, temperature, max_words, **scoring)
     if format:
         print_rows(["text"], [[(sentence,) for sentence in sentences]], format)
     else:

@@ -1,25 +1,26 @@
 """Commands that score text."""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated
 
 from typer import Argument, Option
 
 from sqllm.cli.options import (
-    Encoding,
     ModelPath,
     OutputFormat,
+    Reading,
+    Scoring,
     TextPath,
     open_model,
-    with_scoring_options,
+    with_options,
 )
-from sqllm.cli.output import print_rows
+from sqllm.cli.output import Format, print_rows, resolve, write
+from sqllm.cli.terminal import by_surprisal, in_colour
 from sqllm.errors import OptionError
-from sqllm.scoring.options import ScoringOptions
 from sqllm.text.sources import TextFile
 
 
-@with_scoring_options
+@with_options
 def score(
     model: ModelPath,
     file: Annotated[
@@ -28,9 +29,10 @@ def score(
     ] = None,
     text: Annotated[list[str] | None, Option(help="A sentence; may be repeated.")] = None,
     words: Annotated[bool, Option("--words", help="One row per token, not per line.")] = False,
-    encoding: Encoding = "utf-8",
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    reading: Reading,
+    scoring: Scoring,
 ) -> None:
     """Print the log10 probability of each line.
 
@@ -41,39 +43,43 @@ def score(
 
     if file and text:
         raise OptionError(f"both the file {file} and --text were given: give one of them")
-    lines = text or TextFile(file or "-", encoding)
+    lines = text or TextFile(file or "-", **reading)
     if words:
-        print_rows(WordScore._fields, open_model(model).word_scores(lines, **options), format)
+        print_rows(WordScore._fields, open_model(model).word_scores(lines, **scoring), format)
     else:
-        print_rows(Score._fields, open_model(model).scores(lines, **options), format)
+        print_rows(Score._fields, open_model(model).scores(lines, **scoring), format)
 
 
-@with_scoring_options
+@with_options
 def perplexity(
     model: ModelPath,
     file: TextPath,
-    encoding: Encoding = "utf-8",
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    reading: Reading,
+    scoring: Scoring,
 ) -> None:
     """Print the perplexity of a whole text.
 
     Example: sqllm perplexity news.duckdb friday.txt
     """
-    result = open_model(model).evaluate(TextFile(file, encoding), **options)
+    result = open_model(model).evaluate(TextFile(file, **reading), **scoring)
     print_rows(result._fields, [[result]], format)
 
 
-@with_scoring_options
+@with_options
 def explain(
     model: ModelPath,
     text: Annotated[str, Argument(metavar="TEXT", help="A sentence.")],
     format: OutputFormat = None,
-    **options: Unpack[ScoringOptions],
+    *,
+    scoring: Scoring,
 ) -> None:
     """Show a sentence's probability word by word.
 
     Example: sqllm explain news.duckdb "It rained on Monday."
     """
-    steps = open_model(model).explain(text, **options)
+    steps = open_model(model).explain(text, **scoring)
+    if resolve(format) == Format.TABLE and in_colour():
+        write(" ".join(by_surprisal(step.word, step.log10_prob) for step in steps) + "\n\n")
     print_rows(steps[0]._fields, [steps], format)

@@ -1,12 +1,15 @@
 """Notices and progress bars on standard error, and keeping text from acting on a terminal."""
 
 import logging
+import os
 import re
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
+
+import typer
 
 from sqllm import progress
 
@@ -21,6 +24,16 @@ _QUIET_SECONDS = 0.3  # quick work gets no bar
 
 def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def in_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+def by_surprisal(word: str, log10_prob: float) -> str:
+    """Green above one in ten, then plain, yellow below one in a hundred, red below a thousandth."""
+    colour = ("green", "reset", "yellow", "red")[int(min(max(-log10_prob, 0), 3))]
+    return typer.style(printable(word), fg=colour)
 
 
 class ProgressBar:

@@ -5,12 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sqllm.cli.options import Encoding, ModelPath, OutputFormat, open_model
+from sqllm.cli.options import (
+    ModelPath,
+    OutputFormat,
+    Reading,
+    open_model,
+    with_options,
+)
 from sqllm.cli.output import print_rows
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, MAX_ORDER
 from sqllm.text.sources import TextFile
 
 
+@with_options
 def add(
     model: ModelPath,
     files: Annotated[
@@ -36,8 +43,9 @@ def add(
         Path | None,
         Option(help="For a new model: a file of words; others count as <unk>.", readable=False),
     ] = None,
-    encoding: Encoding = "utf-8",
     format: OutputFormat = None,
+    *,
+    reading: Reading,
 ) -> None:
     """Count text in, creating the model if need be.
 
@@ -45,9 +53,13 @@ def add(
     """
     from sqllm.model import Model
 
-    words = TextFile(vocabulary, encoding) if vocabulary else None
+    words = (
+        TextFile(vocabulary, reading.get("encoding", "utf-8"), input_format="text")
+        if vocabulary
+        else None
+    )
     with Model.open_or_create(model, order, tokenizer, lowercase, words) as opened:
-        changes = opened.add_files(files, corpus, append=append, replace=replace, encoding=encoding)
+        changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
     print_rows(changes[0]._fields, [changes], format)
 
 

@@ -25,27 +25,34 @@ _OVERLAY_ENTRIES = 500_000
 
 
 def build_index(store: Store, folder: Folder) -> Index:
+    table, classes = build_base(store, "_store")
+    no_overlay = Segment(new_id(), empty_table(0, 0), classes[:, :0].copy())
+    return Index(Segment(new_id(), table, classes).saved(folder), no_overlay.saved(folder))
+
+
+def build_base(store: Store, schema: str) -> tuple[Keys, Integers]:
+    """The table and the classes of a schema's statistics, over the whole vocabulary."""
     order = store.settings.order
     keys_by_id = keys_of_words(store, "_store.vocabulary")
-    sources = [f"_store.statistics_{n}" for n in range(1, order + 1)]
+    sources = [f"{schema}.statistics_{n}" for n in range(1, order + 1)]
     sources[0] = (
         f"(select word_id as w1, {_ALL_ZERO} from _store.vocabulary "
-        "left join _store.statistics_1 on w1 = word_id)"
+        f"left join {schema}.statistics_1 on w1 = word_id)"
     )
     fixed = _fixed_classes(order)
     classes = np.hstack([fixed, _classify(store, sources, first_id=fixed.shape[1])])
     ngrams = len(keys_by_id) + store.value(
-        "select coalesce(sum(ngrams), 0) from _store.counts_of_counts where n > 1 and not adjusted"
+        f"select coalesce(sum(ngrams), 0) from {schema}.counts_of_counts "
+        "where n > 1 and not adjusted"
     )
     table = empty_table(ngrams, classes.shape[1])
     done = 0
     for keys, class_ids in chain(
-        _entries(store, sources, keys_by_id), _window_starts(store, keys_by_id)
+        _entries(store, sources, keys_by_id), _window_starts(store, schema, keys_by_id)
     ):
         done += len(insert(table, keys, class_ids))
         progress.report("Indexing", done, ngrams)
-    no_overlay = Segment.save(folder, new_id(), empty_table(0, 0), classes[:, :0].copy())
-    return Index(Segment.save(folder, new_id(), table, classes), no_overlay)
+    return table, classes
 
 
 def update_index(store: Store, folder: Folder, index: Index) -> Index:
@@ -65,7 +72,7 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     table = empty_table(len(keys), index.base.classes.shape[1] + classes.shape[1])
     kept = insert(table, keys, class_ids)
     live = np.stack([keys[kept], class_ids[kept].astype(np.uint64)])
-    return Index(index.base, Segment.save(folder, new_id(), table, classes, live))
+    return Index(index.base, Segment(new_id(), table, classes, live).saved(folder))
 
 
 def keys_of_words(store: Store, vocabulary: str) -> Keys:
@@ -115,10 +122,10 @@ def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator
             yield keys_of_ngrams(word_ids, keys_by_id), class_ids
 
 
-def _window_starts(store: Store, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
+def _window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
     """Every n-gram above order 1, as if it occurred once. Those that do not are in already."""
     places = range(1, store.settings.order + 1)
-    query = f"select {', '.join(f'coalesce(w{n}, -1)' for n in places)} from _store.windows"
+    query = f"select {', '.join(f'coalesce(w{n}, -1)' for n in places)} from {schema}.windows"
     for first_words, *other_words in columns(store, query):
         keys = keys_by_id[first_words]
         for n, word_ids in enumerate(other_words, 2):

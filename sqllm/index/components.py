@@ -1,18 +1,25 @@
-"""What the kernel needs to score with one method. Each is derived when first used, then cached."""
+"""What the kernel needs to score with one method, on all text or on one corpus.
 
+Each part is derived when first used, and then cached.
+"""
+
+import hashlib
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from sqllm.index.segments import Index
+import numpy as np
+
+from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
 from sqllm.index.snapshot import Snapshot
-from sqllm.kernels.compiler import Floats, Keys
+from sqllm.kernels.compiler import Floats, Integers, Keys
 from sqllm.kernels.table import empty_table
 from sqllm.smoothing.registry import Method
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
 
-_NO_OVERLAY = empty_table(0, 0)
-_NO_OVERLAY.flags.writeable = False  # like a mapped table, so that the same machine code serves
+_NO_OVERLAY = Segment("", empty_table(0, 0), np.zeros((len(CLASS_COLUMNS), 0), np.int64))
+_NO_OVERLAY.table.flags.writeable = False  # like a mapped table, so the same machine code serves
 
 
 class Component(NamedTuple):
@@ -27,22 +34,54 @@ class Component(NamedTuple):
         return self.table, self.overlay, self.weights, self.form
 
 
-def component(snapshot: Snapshot, store: "Store | None", method: Method, order: int) -> Component:
-    index, form = snapshot.index, int(method.form)
-    if method.per_ngram:  # its lower orders do not depend on the top order
+class Source:
+    """The counts of a whole model, or those of one corpus over the whole vocabulary."""
 
-        def list_it(store: "Store") -> tuple[Keys, Floats]:
+    def __init__(self, snapshot: Snapshot, store: "Store | None", corpus: str | None = None):
+        self._snapshot, self._store, self._corpus = snapshot, store, corpus
+        self._name = "all" if corpus is None else hashlib.sha256(corpus.encode()).hexdigest()[:32]
+
+    @cached_property
+    def relations(self) -> dict[str, str]:
+        """Where templates find the statistics. A corpus is counted when this is first read."""
+        from sqllm.store.counting import count_apart
+
+        assert self._store
+        if self._corpus is None:
+            return {}
+        count_apart(self._store, self._corpus)
+        untuned = "(from _store.parameters where top_order is null)"  # tuning was for all text
+        return {"store": "temp", "stored_parameters": untuned}
+
+    def component(self, method: Method, order: int) -> Component:
+        index, form = self._index(), int(method.form)
+        cached, name = self._snapshot.cached, f"{self._name}.{method.name}"
+
+        def list_ngrams(store: "Store") -> tuple[Keys, Floats]:
             from sqllm.index.listed import list_method
 
-            return list_method(store, method)
+            return list_method(store, method, **self.relations)
 
-        table, weights = snapshot.cached(method.name, ("table", "weights"), store, list_it)
-        return Component(table, _NO_OVERLAY, weights, form, index)
+        def weigh_classes(store: "Store") -> tuple[Floats]:
+            from sqllm.index.weights import class_weights
 
-    def weigh(store: "Store") -> tuple[Floats]:
-        from sqllm.index.weights import class_weights
+            return (class_weights(store, index.classes(), method, order, **self.relations),)
 
-        return (class_weights(store, index.classes(), method, order),)
+        if method.per_ngram:  # its lower orders do not depend on the top order
+            table, weights = cached(name, ("table", "weights"), self._store, list_ngrams)
+            return Component(table, _NO_OVERLAY.table, weights, form, index)
+        [weights] = cached(f"{name}.{order}", ("weights",), self._store, weigh_classes)
+        return Component(index.base.table, index.overlay.table, weights, form, index)
 
-    [weights] = snapshot.cached(f"{method.name}.{order}", ("weights",), store, weigh)
-    return Component(index.base.table, index.overlay.table, weights, form, index)
+    def _index(self) -> Index:
+        if self._corpus is None:
+            return self._snapshot.index
+
+        def build(store: "Store") -> tuple[Keys, Integers]:
+            from sqllm.index.build import build_base
+
+            return build_base(store, self.relations["store"])
+
+        parts = ("table", "classes")
+        arrays = self._snapshot.cached(self._name, parts, self._store, build, of_counts=True)
+        return Index(Segment(self._name, *arrays), _NO_OVERLAY)

@@ -29,7 +29,9 @@ class Lexicon:
 
     @classmethod
     def of(cls, snapshot: Snapshot, store: "Store | None") -> "Lexicon":
-        return cls(*snapshot.cached("lexicon", tuple(cls.__annotations__), store, _derive))
+        return cls(
+            *snapshot.cached("lexicon", tuple(cls.__annotations__), store, _derive, of_counts=True)
+        )
 
 
 def _derive(store: "Store") -> tuple[Array, ...]:

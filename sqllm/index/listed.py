@@ -13,7 +13,7 @@ from sqllm.smoothing.registry import Method
 from sqllm.store.connection import Store
 
 
-def tabulate(store: Store, method: Method, **names: object) -> None:
+def tabulate(store: Store, method: Method, /, **names: object) -> None:
     """Fill the temporary tables `order_<n>` with a method's probabilities."""
     order = names.get("order", store.settings.order)
     assert isinstance(order, int)
@@ -22,7 +22,7 @@ def tabulate(store: Store, method: Method, **names: object) -> None:
         store.run("smoothing/sql/tabulate", n=n, method=method, **names)
 
 
-def list_method(store: Store, method: Method, **names: object) -> tuple[Keys, Floats]:
+def list_method(store: Store, method: Method, /, **names: object) -> tuple[Keys, Floats]:
     tabulate(store, method, **names)
     orders = range(1, store.settings.order + 1)
     tables = ["_store.vocabulary", *(f"order_{n}" for n in orders[1:])]

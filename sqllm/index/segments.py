@@ -1,7 +1,8 @@
 """The parts of an index: a base that covers all n-grams, and an overlay of those changed since."""
 
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -25,7 +26,8 @@ class Segment:
     id: str
     table: Keys  # from n-gram keys to class ids
     classes: Integers  # a row for each of CLASS_COLUMNS, a column for each class that it adds
-    entries: Keys  # an overlay's keys and class ids, from which the next overlay is made
+    # An overlay's keys and class ids, from which the next overlay is made.
+    entries: Keys = field(default_factory=lambda: np.zeros((2, 0), np.uint64))
 
     @classmethod
     def load(cls, folder: Folder, id: str) -> "Segment | None":
@@ -34,13 +36,9 @@ class Segment:
             return None
         return cls(id, table, classes, entries)
 
-    @classmethod
-    def save(
-        cls, folder: Folder, id: str, table: Keys, classes: Integers, entries: Keys | None = None
-    ) -> "Segment":
-        arrays = table, classes, np.zeros((2, 0), np.uint64) if entries is None else entries
-        saved = (folder.save(f"{id}.{part}", arrays[place]) for place, part in enumerate(_PARTS))
-        return cls(id, *saved)
+    def saved(self, folder: Folder) -> "Segment":
+        arrays = (folder.save(f"{self.id}.{part}", getattr(self, part)) for part in _PARTS)
+        return Segment(self.id, *arrays)
 
 
 _PARTS = ("table", "classes", "entries")
@@ -55,9 +53,10 @@ class Index:
     def class_count(self) -> int:
         return int(self.base.classes.shape[1] + self.overlay.classes.shape[1])
 
-    def statistic(self, name: str) -> Integers:
-        """One of CLASS_COLUMNS, by class id."""
-        row = CLASS_COLUMNS.index(name)
+    @cached_property
+    def counts(self) -> Integers:
+        """The raw count of each class."""
+        row = CLASS_COLUMNS.index("count")
         return np.concatenate([self.base.classes[row], self.overlay.classes[row]])
 
     def classes(self) -> Integers:

@@ -32,7 +32,7 @@ class Snapshot:
     id: str  # starts the names of the arrays that are derived when first used
     revision: str
     settings: Settings
-    tokens: int
+    corpora: list[str]
     index: Index
 
     @classmethod
@@ -44,7 +44,7 @@ class Snapshot:
             if base is None or overlay is None:
                 return None
             settings = Settings(**manifest["settings"])
-            described = manifest["id"], manifest["revision"], settings, manifest["tokens"]
+            described = manifest["id"], manifest["revision"], settings, manifest["corpora"]
             return cls(folder, *described, Index(base, overlay))
         except (KeyError, TypeError):
             return None
@@ -58,7 +58,7 @@ class Snapshot:
                 "id": self.id,
                 "revision": self.revision,
                 "settings": asdict(self.settings),
-                "tokens": self.tokens,
+                "corpora": self.corpora,
                 "base": self.index.base.id,
                 "overlay": self.index.overlay.id,
             }
@@ -73,9 +73,14 @@ class Snapshot:
         parts: Sequence[str],
         store: "Store | None",
         derive: Callable[["Store"], Sequence[Array]],
+        of_counts: bool = False,
     ) -> list[Array]:
-        """Arrays that belong to this revision, derived from the store if they are not saved."""
-        names = [f"{self.id}.{name}.{part}" for part in parts]
+        """Arrays that belong to this revision, derived from the store if they are not saved.
+
+        Those that depend on counts alone outlive a change of parameters.
+        """
+        owner = self.index.overlay.id if of_counts else self.id
+        names = [f"{owner}.{name}.{part}" for part in parts]
         found = [array for array in map(self.folder.load, names) if array is not None]
         if len(found) == len(names):
             return found

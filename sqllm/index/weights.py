@@ -13,7 +13,7 @@ _COLUMNS = {"discounted_count": DISCOUNTED_COUNT, "scale": SCALE, "backoff": BAC
 
 
 def class_weights(
-    store: Store, classes: Integers, method: Method, order: int, **names: object
+    store: Store, classes: Integers, method: Method, order: int, /, **names: object
 ) -> Floats:
     count = classes.shape[1]
     columns = {"class_id": np.arange(count), **dict(zip(CLASS_COLUMNS, classes, strict=True))}

@@ -3,6 +3,7 @@
 from typing import TypedDict
 
 from sqllm.errors import OptionError
+from sqllm.mix import Mix
 
 Key = tuple[object, ...]
 
@@ -12,6 +13,8 @@ class ScoringOptions(TypedDict, total=False):
 
     smoothing: str | None
     order: int | None
+    corpus: str | None
+    mix: Mix | None  # "" pools all text, even if a mixture is stored
 
 
 def cache_key(options: ScoringOptions) -> Key:
@@ -19,4 +22,6 @@ def cache_key(options: ScoringOptions) -> Key:
         raise OptionError(
             f"unknown option {min(unknown)!r}: use {', '.join(ScoringOptions.__annotations__)}"
         )
-    return tuple(sorted(item for item in options.items() if item[1] is not None))
+    return tuple(
+        (name, repr(value)) for name, value in sorted(options.items()) if value is not None
+    )

@@ -59,13 +59,13 @@ class Predictor:
         first, last = lexicon.firsts[context[-1] :][:2] if len(context) else (0, 0)
         followers = lexicon.followers[first:last]
         candidates = np.concatenate([followers, self._examples])
-        keys = lexicon.keys[context], lexicon.keys[followers]
+        before, after = lexicon.keys[context], lexicon.keys[followers]
         probabilities = np.zeros(len(candidates))
         for share, part, classes in zip(
             self.scorer.shares, self.scorer.components, self._classes, strict=True
         ):
             unigrams = classes[candidates]
-            probabilities += share * continuations(*keys, unigrams, *part.for_kernel)
+            probabilities += share * continuations(before, after, unigrams, *part.for_kernel)
         return Distribution(followers, probabilities)
 
     def predict(self, text: str, top: int, prefix: str) -> list[Prediction]:

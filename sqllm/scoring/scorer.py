@@ -1,7 +1,8 @@
 """Scores text against one revision of a model, with one choice of options."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from sqllm.index.components import Component
 from sqllm.kernels import scoring
 from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
 from sqllm.kernels.keys import word_keys
+from sqllm.kernels.scoring import score_one
 from sqllm.kernels.splitting import Tokens
 from sqllm.parallel import map_ahead
 from sqllm.smoothing.registry import Method
@@ -26,42 +28,60 @@ class Lookup(NamedTuple):
     """What the index knows of some tokens."""
 
     words: Keys  # unknown words have the key of <unk>
-    classes: Ids
+    classes: list[Ids]  # in each component
     probabilities: Floats
 
 
+@dataclass(frozen=True)
 class Scorer:
-    """Immutable, so any number of threads can share it."""
+    """One component, or a mixture of several. Immutable, so any number of threads can share it."""
 
-    def __init__(
-        self, tokenizer: Tokenizer, component: Component, method: Method, order: int, threads: int
-    ) -> None:
-        self.tokenizer = tokenizer
-        self.components = [component]
-        self.shares = [1.0]
-        self.method = method
-        self.order = order
-        self._threads = threads
-        self._model = tokenizer.rule, order, *component.for_kernel
+    tokenizer: Tokenizer
+    method: Method
+    order: int
+    threads: int
+    corpora: Sequence[str | None]  # None is all text
+    shares: Sequence[float]
+    components: Sequence[Component]
 
-    def score(self, text: str, bos: bool, eos: bool) -> float:
-        return scoring.score_one(self.tokenizer.encode(text), bool(bos), bool(eos), *self._model)
+    @cached_property
+    def score(self) -> Callable[[str, bool, bool], float]:
+        """The log10 probability of one record. A closure, because each attribute read counts."""
+        encode, rule, order = self.tokenizer.encode, self.tokenizer.rule, self.order
+        table, overlay, weights, form = self.components[0].for_kernel
+
+        def alone(text: str, bos: bool, eos: bool) -> float:
+            return score_one(encode(text), bos, eos, rule, order, table, overlay, weights, form)
+
+        def mixed(text: str, bos: bool, eos: bool) -> float:
+            totals = self._total_share(self.tokenizer.encode_all([text]), bos, eos, True)
+            return float(totals[0, scoring.LOG10_KNOWN] + totals[0, scoring.LOG10_UNKNOWN])
+
+        return alone if len(self.components) == 1 else mixed
+
+    def apart(self) -> list["Scorer"]:
+        """Each component by itself."""
+        return [
+            replace(self, corpora=[corpus], shares=[1.0], components=[component])
+            for corpus, component in zip(self.corpora, self.components, strict=True)
+        ]
 
     def look_up(self, tokens: Tokens) -> Lookup:
-        [part] = self.components
-        words = word_keys(tokens.spelling, tokens.offsets)
-        classes = scoring.match(words, tokens.depths, part.table, part.overlay, self.order, True)
-        return Lookup(
-            words, classes, scoring.combine(classes, tokens.depths, part.weights, part.form)
-        )
+        words, depths = word_keys(tokens.spelling, tokens.offsets), tokens.depths
+        classes, probabilities = [], np.zeros(len(words))
+        for share, part in zip(self.shares, self.components, strict=True):
+            classes.append(scoring.match(words, depths, part.table, part.overlay, self.order, True))
+            probabilities += share * scoring.combine(classes[-1], depths, part.weights, part.form)
+        return Lookup(words, classes, probabilities)
 
     def counts(self, tokens: Tokens, lookup: Lookup) -> Integers:
-        """counts[n - 1, i] is the raw count of the n-gram that ends at token i."""
-        index = self.components[0].counted
-        tables = index.base.table, index.overlay.table
-        return index.statistic("count")[
-            scoring.match(lookup.words, tokens.depths, *tables, self.order, False)
-        ]
+        """counts[n - 1, i] is the count, in the corpora used, of the n-gram ending at token i."""
+        counts = np.zeros((self.order, len(lookup.words)), np.int64)
+        for index in (part.counted for part in self.components):
+            tables = index.base.table, index.overlay.table
+            classes = scoring.match(lookup.words, tokens.depths, *tables, self.order, False)
+            counts += index.counts[classes]
+        return counts
 
     def totals(
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True
@@ -70,7 +90,7 @@ class Scorer:
         score = partial(self._total_share, bos=bool(bos), eos=bool(eos), keep_blank=keep_blank)
         encoded = map(self.tokenizer.encode_all, batches(text))
         shares = (share for batch in encoded for share in _cut(batch, _SHARE_BYTES))
-        return map_ahead(score, shares, self._threads, ahead=4 * self._threads)
+        return map_ahead(score, shares, self.threads, ahead=4 * self.threads)
 
     def _total_share(self, share: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Floats:
         totals = []

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqllm.errors import ModelError
+from sqllm.errors import ModelError, OptionError
 from sqllm.files import Derived, ModelFiles
-from sqllm.index.components import component
+from sqllm.index.components import Source
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.snapshot import Snapshot
+from sqllm.mix import resolve_mix
 from sqllm.parallel import available_cores
 from sqllm.progress import notices
 from sqllm.scoring.options import Key, ScoringOptions, cache_key
@@ -58,12 +59,31 @@ class Scorers:
 
     def make(self, options: ScoringOptions, snapshot: Snapshot, store: "Store | None") -> Scorer:
         settings = snapshot.settings
-        if not snapshot.tokens:
+        if not snapshot.corpora:
             raise ModelError(f"{self._files.path} holds no text, so it cannot score: add some")
         smoothing, order = options.get("smoothing"), options.get("order")
         method = find_method(settings.smoothing if smoothing is None else smoothing)
         order = check_order(settings.order if order is None else order, settings.order)
-        part = component(snapshot, store, method, order)
+        shares = _shares(options, snapshot)
+        parts = [Source(snapshot, store, corpus).component(method, order) for corpus in shares]
         if not method.normalized:
             notices.warning("%s gives scores, not probabilities: they do not sum to 1", method.name)
-        return Scorer(Tokenizer(settings), part, method, order, available_cores())
+        return Scorer(
+            Tokenizer(settings),
+            method,
+            order,
+            available_cores(),
+            [*shares],
+            [*shares.values()],
+            parts,
+        )
+
+
+def _shares(options: ScoringOptions, snapshot: Snapshot) -> dict[str | None, float]:
+    corpus, mix = options.get("corpus"), options.get("mix")
+    if corpus is not None:
+        if mix:
+            raise OptionError("--corpus and --mix exclude each other: give one of them")
+        mix = [corpus]
+    shares = resolve_mix(snapshot.settings.mixture if mix is None else mix, snapshot.corpora)
+    return dict(shares.items()) if shares else {None: 1.0}

@@ -19,10 +19,12 @@ from sqllm.index.weights import class_weights
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN, combine, match
+from sqllm.scoring.mixing import fit_weights
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.scorers import Scorers
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
+from sqllm.store import mixture
 from sqllm.store.configuration import Tuned, write_tuned
 from sqllm.store.connection import Store
 from sqllm.text.sources import no_text
@@ -33,16 +35,30 @@ class Tuning(NamedTuple):
     order: int
     perplexity_before: float
     perplexity_after: float
+    mix: dict[str, float] | None = None
 
 
 def tune(files: ModelFiles, scorers: Scorers, lines: list[str], options: ScoringOptions) -> Tuning:
+    if options.get("corpus") is not None:
+        raise OptionError("parameters are tuned for all text, not for one corpus: drop --corpus")
+    if options.get("mix"):
+        return _tune_mixture(files, scorers.get(options), lines)
     with files.reading() as store:
         _require_tunable(find_method(options.get("smoothing") or store.settings.smoothing))
-        scorer = scorers.make(options, files.current(store), store)
+        scorer = scorers.make({**options, "mix": ""}, files.current(store), store)
         values, result = _HeldOut(store, scorer, lines).fit()
     with files.configuring() as store:
         write_tuned(store, scorer.method, scorer.order, values)
+        if store.settings.mixture:
+            progress.notices.warning('the stored mixture does not use tuned values; --mix "" does')
     return result
+
+
+def _tune_mixture(files: ModelFiles, scorer: Scorer, lines: list[str]) -> Tuning:
+    weights, before, after = fit_weights(scorer, lines)
+    with files.configuring() as store:
+        mixture.write(store, weights)
+    return Tuning(scorer.method.name, scorer.order, before, after, weights)
 
 
 def _require_tunable(method: Method) -> None:

@@ -35,7 +35,7 @@ class Step(NamedTuple):
     history: str
     matched_order: int
     count: int  # type: ignore[assignment]  # of the matched n-gram
-    backoff: float  # the product of the backoffs of the histories that were too long to match
+    backoff: float | None  # of the histories too long to match, multiplied; none in a mixture
     probability: float
     log10_prob: float
     oov: bool
@@ -67,14 +67,15 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
     for place in np.flatnonzero(tokens.depths).tolist():
         length = min(int(tokens.depths[place]), scorer.order - 1)
         matched = int(np.count_nonzero(counts[:, place]))
-        histories = [EMPTY_HISTORY, *lookup.classes[:length, place - 1]]
+        histories = [EMPTY_HISTORY, *lookup.classes[0][:length, place - 1]]
+        backoffs = scorer.components[0].weights[histories[matched:], BACKOFF]
         steps.append(
             Step(
                 word=words[place],
                 history=" ".join(words[place - length : place]),
                 matched_order=matched,
                 count=int(counts[matched - 1, place]) if matched else 0,
-                backoff=float(scorer.components[0].weights[histories[matched:], BACKOFF].prod()),
+                backoff=float(backoffs.prod()) if len(scorer.components) == 1 else None,
                 probability=float(lookup.probabilities[place]),
                 log10_prob=float(log10(lookup.probabilities[place])),
                 oov=bool(unknown[place]),

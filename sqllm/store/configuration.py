@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sqllm.errors import OptionError
+from sqllm.mix import Mix
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
+from sqllm.store import mixture
 from sqllm.store.connection import Store
 from sqllm.store.views import create_default_views
 
@@ -15,7 +17,7 @@ _PARAMETERS = {
     for method in METHODS.values()
     for parameter in method.parameters
 }
-KEYS = ("smoothing", *_PARAMETERS)
+KEYS = ("smoothing", "mix", *_PARAMETERS)
 
 
 class Tuned(NamedTuple):
@@ -41,17 +43,23 @@ def read(store: Store) -> dict[str, Value]:
         ).fetchall()
     )
     values: dict[str, Value] = {"smoothing": store.settings.smoothing}
+    values["mix"] = ",".join(
+        f"{name}={share:.6g}" for name, share in store.settings.mixture.items()
+    )
     for key, (_, parameter) in _PARAMETERS.items():
         values[key] = stored[key] or "tuned" if key in stored else parameter.default or "estimated"
     return values
 
 
-def write(store: Store, key: str, value: Value | None) -> None:
+def write(store: Store, key: str, value: Value | Mix | None) -> None:
     """Set a key or, with None, put it back to its default."""
     if check_key(key) == "smoothing":
         method = find_method(DEFAULT_SMOOTHING if value is None else str(value))
         store.change_setting("smoothing", method.name)
         create_default_views(store)
+        return
+    if key == "mix":
+        mixture.write(store, str(value) if isinstance(value, float | int) else value)
         return
     method, parameter = _PARAMETERS[key]
     named = [method.name, parameter.name]
@@ -74,10 +82,10 @@ def write_tuned(store: Store, method: Method, order: int, values: Iterable[Tuned
         )
 
 
-def _checked(key: str, parameter: Parameter, value: Value) -> float:
+def _checked(key: str, parameter: Parameter, value: object) -> float:
     try:
-        number = float(value)
-    except (TypeError, ValueError):
+        number = float(str(value))
+    except ValueError:
         number = float("nan")
     if not parameter.lowest <= number <= parameter.highest or (parameter.whole and number % 1):
         raise OptionError(

@@ -20,6 +20,12 @@ from sqllm.templates import render
 FORMAT = "0001"  # the newest migration
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 
+# Where templates read from, unless they are told otherwise.
+_RELATIONS = {
+    "store": "_store",
+    "vocabulary": "_store.vocabulary",
+    "stored_parameters": "_store.parameters",
+}
 _RETRY_SECONDS = 0.02
 _LOCK_HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
 _HARDENED: dict[str, Any] = {
@@ -49,7 +55,7 @@ class Store:
         return rows[0][0] if rows else None
 
     def render(self, step: str, /, **variables: object) -> str:
-        return render(step, **{"order": self.settings.order, "store": "_store", **variables})
+        return render(step, **{"order": self.settings.order, **_RELATIONS, **variables})
 
     def run(
         self, step: str, parameters: Parameters = None, /, **variables: object
@@ -75,6 +81,10 @@ class Store:
 
     def new_revision(self) -> None:
         self.change_setting("revision", uuid.uuid4().hex)
+
+    def require_counts(self, purpose: str) -> None:
+        if not self.tokens():
+            raise ModelError(f"{self.path} holds no text, so it cannot give {purpose}: add some")
 
     def tokens(self) -> int:
         return int(self.value("select coalesce(sum(tokens), 0) from _store.corpora"))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sqllm import progress
 from sqllm.store.connection import Store
+from sqllm.store.corpora import require_corpus
 
 
 def recount(store: Store, windows: str = "_store.windows", schema: str = "_store") -> None:
@@ -15,6 +16,14 @@ def recount(store: Store, windows: str = "_store.windows", schema: str = "_store
         statistics = store.render("store/sql/statistics", n=n, **names)
         store.execute(f"insert into {schema}.statistics_{n} {statistics}")
     _summarize(store, **names)
+
+
+def count_apart(store: Store, corpus: str | None) -> None:
+    """Count one corpus, or all text, afresh into temporary twins of the store's tables."""
+    if corpus is not None:
+        store.execute("set variable corpus_id = ?", [require_corpus(store, corpus).id])
+    store.run("store/sql/temporary_twins", store="temp", one_corpus=corpus is not None)
+    recount(store, "temp.windows", "temp")
 
 
 def count_changes(store: Store) -> None:

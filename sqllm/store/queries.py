@@ -57,6 +57,7 @@ def describe(store: Store) -> dict[str, Any]:
         "lowercase": settings.lowercase,
         "closed_vocabulary": settings.closed_vocabulary,
         "smoothing": settings.smoothing,
+        "mix": settings.mixture,
         "sentences": store.value("select coalesce(sum(sentences), 0) from corpora"),
         "tokens": store.tokens(),
         "vocabulary": store.value("select count(*) from vocabulary"),

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,16 +10,12 @@ from sqllm.kernels.compiler import Integers
 from sqllm.parallel import map_ahead
 from sqllm.settings import UNK_ID
 from sqllm.store.connection import Store
+from sqllm.store.corpora import Size
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
 
 # Each batch costs a join with the vocabulary, so they should be few.
 _BATCH_CHARACTERS = 8 * 2**20
-
-
-class Size(NamedTuple):
-    sentences: int
-    tokens: int
 
 
 def stage(store: Store, texts: Iterable[Text]) -> Size:

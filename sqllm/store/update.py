@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple
 
 from sqllm import progress
 from sqllm.errors import ModelError, OptionError
-from sqllm.store import counting
+from sqllm.store import counting, mixture
 from sqllm.store.connection import Store
-from sqllm.store.staging import Size, stage
+from sqllm.store.corpora import Corpus, Size, find_corpus, require_corpus
+from sqllm.store.staging import stage
 from sqllm.templates import words
 from sqllm.text.sources import Text
 
@@ -25,26 +26,6 @@ class Change(NamedTuple):
     action: Action
     sentences: int
     tokens: int
-
-
-class Corpus(NamedTuple):
-    id: int
-    size: Size
-
-
-def find_corpus(store: Store, name: str) -> Corpus | None:
-    query = "select corpus_id, sentences, tokens from _store.corpora where name = ?"
-    rows = store.execute(query, [name]).fetchall()
-    return Corpus(rows[0][0], Size(*rows[0][1:])) if rows else None
-
-
-def require_corpus(store: Store, name: str) -> Corpus:
-    if corpus := find_corpus(store, name):
-        return corpus
-    names = store.value("select list(name order by name) from _store.corpora") or []
-    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
-    remedy = f"use one of {listed}" if names else "add some text first"
-    raise ModelError(f"{store.path} has no corpus {name!r}: {remedy}")
 
 
 class Update:
@@ -114,6 +95,7 @@ class Update:
         else:
             counting.count_changes(self._store)
         self._store.run("store/sql/drop_unused_words", recount=self.recounts)
+        mixture.follow_corpora(self._store, self._added)
 
     def _holds_staged_text(self, corpus: Corpus) -> bool:
         same = self._store.run("store/sql/same_sentences", {"corpus_id": corpus.id})

@@ -13,7 +13,14 @@ from sqllm.templates import summary
 def create_views(store: Store) -> None:
     for n in range(1, store.settings.order + 1):
         _create_view(store, f"_store.ngrams_{n}", "store/views/ngrams_n", n=n)
-    for name in ("settings", "corpora", "vocabulary", "ngrams", "counts_of_counts"):
+    for name in (
+        "settings",
+        "corpora",
+        "vocabulary",
+        "ngrams",
+        "corpus_ngrams",
+        "counts_of_counts",
+    ):
         _create_view(store, f"main.{name}", f"store/views/{name}")
     for method in METHODS.values():
         name = f"main.probabilities_{method.sql_name}"
@@ -22,6 +29,12 @@ def create_views(store: Store) -> None:
     _create_view(
         store, "main.discounts", "store/views/discounts", method=METHODS[DEFAULT_SMOOTHING]
     )
+    _create_macro(store, "keywords(corpus, against := null)", "store/views/keywords")
+    _create_macro(
+        store, "concordance(phrase, width := 5, max_rows := null)", "store/views/concordance"
+    )
+    if store.settings.order > 1:
+        _create_macro(store, "collocations(min_count := 5)", "store/views/collocations")
     _comment(store, "table _store.alembic_version", "The file's format, in one row.")
     create_default_views(store)
 

@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
@@ -13,49 +14,52 @@ from xopen import xopen
 
 from sqllm import progress
 from sqllm.errors import InputError, OptionError
+from sqllm.paths import STDIN, describe
 
-STDIN = "-"
-COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 MAX_LINE_CHARACTERS = 128 * 2**20
 _CHUNK_BYTES = 2**20
-
-
-def describe(path: Path) -> str:
-    return "standard input" if str(path) == STDIN else str(path)
-
-
-def without_compression(path: Path) -> Path:
-    return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
+_EVERY_OTHER_IS_NUL = re.compile("\0*(?:[^\0]\0+){8}")
 
 
 def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
-    """Batches of lines, as they arrive. A byte order mark overrides `encoding`."""
-    line_count, unfinished, unfinished_size = 0, [], 0
+    """Batches of lines, as they arrive."""
+    return map(_split, read_blocks(path, encoding))
+
+
+def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
+    """Runs of whole lines, as they arrive. A byte order mark overrides `encoding`."""
+    line, unfinished, unfinished_size = 1, list[str](), 0
     try:
         texts, _ = webencodings.iter_decode(read_chunks(path), _codec(encoding), errors="strict")
         for text in texts:
-            unfinished.append(text)
-            unfinished_size += len(text)
-            if "\n" in text or "\r" in text:
-                lines = _split("".join(unfinished))
-                # Even a line that ends in CR may go on, with an LF.
-                unfinished = [] if lines[-1].endswith("\n") else [lines.pop()]
-                unfinished_size = sum(map(len, unfinished))
-                line_count += len(lines)
-                if lines:
-                    yield lines
+            if line == 1 and _EVERY_OTHER_IS_NUL.match(text):
+                raise InputError(
+                    f"{describe(path)} has a NUL after each character, as UTF-16 without a byte "
+                    "order mark or UTF-32 does: save it as UTF-8, or pass --encoding utf-16-le"
+                )
+            # A CR at the very end may be the first half of a CRLF.
+            if end := max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1:
+                block = "".join([*unfinished, text[:end]])
+                unfinished, unfinished_size = [], 0
+                line += count_line_ends(block)
+                yield block
+            unfinished.append(text[end:])
+            unfinished_size += len(text) - end
             if unfinished_size > MAX_LINE_CHARACTERS:
                 raise InputError(
-                    f"{describe(path)}, line {line_count + 1}: longer than the limit of "
+                    f"{describe(path)}, line {line}: longer than the limit of "
                     f"{MAX_LINE_CHARACTERS:,} characters: put one sentence on each line"
                 )
     except UnicodeDecodeError as error:
-        readable = "".join(unfinished) + error.object[: error.start].decode(
-            error.encoding, "ignore"
-        )
-        raise _undecodable(path, line_count + len(_split(readable + ".")), error) from None
-    if unfinished:
-        yield _split("".join(unfinished))
+        unfinished.append(error.object[: error.start].decode(error.encoding, "ignore"))
+        raise _undecodable(path, line + count_line_ends("".join(unfinished)), error) from None
+    if unfinished_size:
+        yield "".join(unfinished)
+
+
+def count_line_ends(text: str) -> int:
+    lone_returns = text.count("\r") - text.count("\r\n") if "\r" in text else 0
+    return text.count("\n") + lone_returns
 
 
 def read_chunks(path: Path) -> Iterator[bytes]:

@@ -1,53 +1,92 @@
-"""Where text comes from: files or Python iterables, as batches of records."""
+"""Where text comes from: files, folders or Python iterables, as batches of records."""
 
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import TypedDict
 
 from sqllm.errors import InputError
-from sqllm.paths import StrPath
+from sqllm.paths import STDIN, StrPath, describe, without_compression
+from sqllm.text.records import Records
 
 _BATCH_CHARACTERS = 2**20
 
 
+class ReadingOptions(TypedDict, total=False):
+    encoding: str
+    field: str | None
+    input_format: str | None
+
+
 @dataclass(frozen=True)
 class TextFile:
-    """A file to be read as records, by any method that takes lines. `-` is standard input."""
+    """A file or a folder of files, for any method that takes lines. `-` is standard input.
+
+    `field` is the column or key that holds the text, and `input_format` overrides the extension.
+    """
 
     path: StrPath
     encoding: str = "utf-8"
+    field: str | None = None
+    input_format: str | None = None
 
     def __str__(self) -> str:
-        from sqllm.text.lines import describe
-
         return describe(Path(self.path))
 
     @property
     def stem(self) -> str:
-        from sqllm.text.lines import STDIN, without_compression
-
+        if os.path.isdir(self.path):  # noqa: PTH112 (Path.is_dir raises for an unreadable folder)
+            return Path(os.path.abspath(self.path)).name  # noqa: PTH100 (keeps a link's own name)
         return "stdin" if str(self.path) == STDIN else without_compression(Path(self.path)).stem
-
-    def batches(self) -> Iterator[list[str]]:
-        from sqllm.text.lines import STDIN, read_lines
-
-        empty = True
-        for batch in read_lines(Path(self.path), self.encoding):
-            empty = False
-            yield batch
-        if empty and str(self.path) != STDIN:
-            raise no_text(self)
 
 
 Text = str | Iterable[str] | TextFile
 
 
-def batches(text: Text) -> Iterator[list[str]]:
-    if isinstance(text, TextFile):
-        yield from text.batches()
+def record_batches(text: Text) -> Iterator[Records]:
+    if not isinstance(text, TextFile):
+        yield from (Records(batch, batch) for batch in _string_batches(text))
         return
+    from sqllm.text.formats import read_records
+
+    empty = True
+    for batch in read_records(Path(text.path), text.encoding, text.field, text.input_format):
+        empty = False
+        yield batch
+    if empty and str(text.path) != STDIN:
+        raise no_text(text)
+
+
+def batches(text: Text) -> Iterator[list[str]]:
+    return (batch.texts for batch in record_batches(text))
+
+
+def all_records(text: Text) -> list[str]:
+    """For work that goes through a text more than once."""
+    return [record for batch in batches(text) for record in batch]
+
+
+def group_files(files: Iterable[TextFile], corpus: str | None) -> list[tuple[str, list[TextFile]]]:
+    """Each corpus with its files. What is named twice, or beside its folder, counts once."""
+    named = {Path(os.path.realpath(file.path)): file for file in files}
+    distinct = [file for path, file in named.items() if named.keys().isdisjoint(path.parents)]
+    if corpus is not None:
+        return [(corpus, distinct)]
+    return [(file.stem, [file]) for file in distinct]
+
+
+def not_text(value: object) -> InputError:
+    return InputError(f"{value!r:.60} is {type(value).__name__}, not text: pass strings")
+
+
+def no_text(text: Text) -> InputError:
+    name = str(text) if isinstance(text, TextFile) else "the input"
+    return InputError(f"{name} is empty: give text with at least one word")
+
+
+def _string_batches(text: str | Iterable[str]) -> Iterator[list[str]]:
     if not isinstance(text, Iterable):
         raise InputError(
             f"{text!r:.60} is not text: pass a string, an iterable of strings or a TextFile"
@@ -67,25 +106,3 @@ def batches(text: Text) -> Iterator[list[str]]:
             batch, size = [], 0
     if batch:
         yield batch
-
-
-def not_text(value: object) -> InputError:
-    return InputError(f"{value!r:.60} is {type(value).__name__}, not text: pass strings")
-
-
-def no_text(text: Text) -> InputError:
-    name = str(text) if isinstance(text, TextFile) else "the input"
-    return InputError(f"{name} is empty: give text with at least one word")
-
-
-def group_files(files: Iterable[TextFile], corpus: str | None) -> list[tuple[str, list[TextFile]]]:
-    """Each corpus with its files. A file that is named twice counts once."""
-    distinct = {os.path.realpath(file.path): file for file in files}.values()
-    if corpus is not None:
-        return [(corpus, list(distinct))]
-    return [(file.stem, [file]) for file in distinct]
-
-
-def all_records(text: Text) -> list[str]:
-    """For work that goes through a text more than once."""
-    return [record for batch in batches(text) for record in batch]

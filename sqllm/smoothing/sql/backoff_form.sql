@@ -3,8 +3,8 @@
 with unigrams as (
     select
         word_id as w1,
-        coalesce(probability, backoff / (select count(*) from main.vocabulary)) as probability
-    from _store.vocabulary
+        coalesce(probability, backoff / (select count(*) - 1 from {{ vocabulary }})) as probability
+    from {{ vocabulary }}
     left join order_1 on w1 = word_id
     cross join ({% with n = 0 %}{% include "smoothing/sql/backoffs.sql" %}{% endwith %})
 )

@@ -13,5 +13,5 @@ from order_{{ n + 1 }} as listed
 join order_{{ n }} as lower on ({{ words(n, of="lower") }}) = ({{ words(n + 1, 2, of="listed") }})
 group by {{ words(n, of="listed") }}
 {% else %}
-cross join (select count(*) as vocabulary_size from main.vocabulary)
+cross join (select count(*) - 1 as vocabulary_size from {{ vocabulary }})
 {% endif %}

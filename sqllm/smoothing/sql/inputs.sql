@@ -1,7 +1,7 @@
 -- What a method may read besides its events, for a model that ends at `order`.
 sizes as (
     select count(*) - 1 as vocabulary_size  -- <s> is never predicted
-    from _store.vocabulary
+    from {{ vocabulary }}
 ),
 
 counts_in_use as (
@@ -45,7 +45,7 @@ parameters as (
         ) as {{ parameter.name }},
     {% endfor %}
     from estimates
-    left join {{ stored_parameters | default("_store.parameters") }} as stored
+    left join {{ stored_parameters }} as stored
         on smoothing = '{{ method.name }}'
         and coalesce(top_order = {{ order }}, true)
         and coalesce(stored.n = estimates.n and stored.bucket = estimates.bucket, true)

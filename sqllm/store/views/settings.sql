@@ -1,3 +1,3 @@
 -- The model's settings, in one row.
-select ngram_order, tokenizer, lowercase, smoothing, closed_vocabulary
+select ngram_order, tokenizer, lowercase, smoothing, closed_vocabulary, mix
 from _store.settings

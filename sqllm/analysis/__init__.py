@@ -1,0 +1,1 @@
+"""Corpus statistics, and the report."""

@@ -1,0 +1,106 @@
+"""Commands for corpus statistics."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from sqllm.cli.options import (
+    ModelPath,
+    OutputFormat,
+    Reading,
+    open_model,
+    with_options,
+)
+from sqllm.cli.output import print_result
+from sqllm.text.sources import TextFile
+
+Top = Annotated[int, Option(help="How many rows; 0 is all.")]
+MinCount = Annotated[int, Option(help="Leave out what is rarer than this.")]
+
+
+def ngrams(
+    model: ModelPath,
+    n: Annotated[int, Option("--n", "-n", help="The order.")] = 1,
+    corpus: Annotated[str | None, Option(help="Count in this corpus alone.")] = None,
+    top: Top = 20,
+    format: OutputFormat = None,
+) -> None:
+    """List the most frequent n-grams.
+
+    Example: sqllm ngrams news.duckdb -n 2 --corpus monday
+    """
+    print_result(open_model(model).ngrams(n, corpus, top), format)
+
+
+def counts_of_counts(
+    model: ModelPath,
+    top: Annotated[int, Option(help="How many counts per order; 0 is all.")] = 10,
+    format: OutputFormat = None,
+) -> None:
+    """List how many n-grams have each count.
+
+    Example: sqllm counts-of-counts news.duckdb --top 4
+    """
+    print_result(open_model(model).counts_of_counts(top), format)
+
+
+def collocations(
+    model: ModelPath,
+    by: Annotated[str, Option(help="log-likelihood, pmi or t-score.")] = "log-likelihood",
+    min_count: MinCount = 5,
+    top: Top = 20,
+    format: OutputFormat = None,
+) -> None:
+    """List the pairs of words that go together most.
+
+    Example: sqllm collocations news.duckdb --by pmi --min-count 10
+    """
+    print_result(open_model(model).collocations(by, min_count, top), format)
+
+
+def keywords(
+    model: ModelPath,
+    corpus: Annotated[str, Argument(metavar="CORPUS", help="The corpus to describe.")],
+    against: Annotated[str | None, Option(help="Default: all other corpora.")] = None,
+    by: Annotated[str, Option(help="log-likelihood or log-ratio.")] = "log-likelihood",
+    min_count: MinCount = 1,
+    top: Top = 20,
+    format: OutputFormat = None,
+) -> None:
+    """List the words that are typical of a corpus.
+
+    Example: sqllm keywords reviews.duckdb negative --against positive --by log-ratio
+    """
+    print_result(open_model(model).keywords(corpus, against, by, min_count, top), format)
+
+
+def concordance(
+    model: ModelPath,
+    phrase: Annotated[str, Argument(metavar="PHRASE", help="The text to find.")],
+    width: Annotated[int, Option(help="Tokens to show on each side.")] = 5,
+    top: Top = 100,
+    format: OutputFormat = None,
+) -> None:
+    """Show a phrase in its contexts.
+
+    Example: sqllm concordance news.duckdb "in the morning"
+    """
+    print_result(open_model(model).concordance(phrase, width, top), format)
+
+
+@with_options
+def report(
+    model: ModelPath,
+    out: Annotated[Path, Argument(metavar="OUT.html", help="The page to write.")],
+    test: Annotated[
+        Path | None, Option(help="Text to compare the methods on.", readable=False)
+    ] = None,
+    *,
+    reading: Reading,
+) -> None:
+    """Write one self-contained page of plots.
+
+    Example: sqllm report news.duckdb news.html --test friday.txt
+    """
+    open_model(model).report(out, TextFile(test, **reading) if test else None)

@@ -1,0 +1,72 @@
+"""Commands that sort records by their scores."""
+
+import sys
+from typing import Annotated
+
+from typer import Option
+
+from sqllm.cli.options import (
+    ModelPath,
+    OutputFormat,
+    Reading,
+    Scoring,
+    TextPath,
+    open_model,
+    with_options,
+)
+from sqllm.cli.output import print_rows, write
+from sqllm.cli.terminal import printable
+from sqllm.text.sources import TextFile
+
+
+@with_options
+def classify(
+    model: ModelPath,
+    file: TextPath,
+    format: OutputFormat = None,
+    *,
+    reading: Reading,
+    scoring: Scoring,
+) -> None:
+    """Print the likeliest corpus for each line. --mix names the candidates and their priors.
+
+    Example: sqllm classify reviews.duckdb new_reviews.txt
+    """
+    from sqllm.scoring.selection import Classification
+
+    results = open_model(model).classify(TextFile(file, **reading), **scoring)
+    print_rows(Classification._fields, results, format)
+
+
+@with_options
+def filter_(
+    model: ModelPath,
+    file: TextPath,
+    max_perplexity: Annotated[float | None, Option(help="Keep records up to this.")] = None,
+    best: Annotated[float | None, Option(help="Keep this percentage of the records.")] = None,
+    against: Annotated[
+        str | None, Option(help="Rank by cross-entropy under --corpus, less that under this one.")
+    ] = None,
+    max_difference: Annotated[
+        float | None, Option(help="With --against, in log10 per token. Default: 0.")
+    ] = None,
+    *,
+    reading: Reading,
+    scoring: Scoring,
+) -> None:
+    """Pass on the records that score well, unchanged and in order.
+
+    Example: sqllm filter news.duckdb crawl.jsonl --best 30
+    """
+    from sqllm.text.records import write_records
+
+    text = TextFile(file, **reading)
+    kept = open_model(model).filter_batches(
+        text, max_perplexity, best, against, max_difference, **scoring
+    )
+    if not sys.stdout.isatty():
+        write_records(kept, sys.stdout.buffer, text.encoding)
+        return
+    for batch in kept:
+        shown = batch.originals if isinstance(batch.originals, list) else batch.texts
+        write("".join(printable(record.rstrip("\r\n")) + "\n" for record in shown))

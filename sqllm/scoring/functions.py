@@ -1,0 +1,28 @@
+"""Scoring as SQL functions in a user's own DuckDB connection."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import duckdb
+import pyarrow as pa
+from duckdb.func import PythonUDFType
+
+from sqllm.kernels.compiler import Floats
+from sqllm.kernels.scoring import TOKENS
+from sqllm.scoring.scorer import Scorer
+from sqllm.scoring.sentences import all_totals, log10_probs, perplexities
+
+
+def register(scorer: Scorer, connection: duckdb.DuckDBPyConnection, prefix: str) -> None:
+    def define(name: str, from_totals: Callable[[Floats], Floats]) -> None:
+        def function(texts: pa.ChunkedArray) -> pa.Array:
+            return pa.array(from_totals(all_totals(scorer, texts.to_pylist())))
+
+        with suppress(duckdb.InvalidInputException):  # it was not registered before
+            connection.remove_function(prefix + name)
+        connection.create_function(
+            prefix + name, function, ["VARCHAR"], "DOUBLE", type=PythonUDFType.ARROW
+        )
+
+    define("log10_prob", log10_probs)
+    define("perplexity", lambda totals: perplexities(log10_probs(totals), totals[:, TOKENS]))

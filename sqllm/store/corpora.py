@@ -1,0 +1,32 @@
+"""Finds corpora by name."""
+
+from typing import NamedTuple
+
+from sqllm.mix import unknown_corpus
+from sqllm.store.connection import Store
+
+
+class Size(NamedTuple):
+    sentences: int
+    tokens: int
+
+
+class Corpus(NamedTuple):
+    id: int
+    size: Size
+
+
+def corpus_names(store: Store) -> list[str]:
+    return store.value("select list(name order by name) from _store.corpora") or []
+
+
+def find_corpus(store: Store, name: str) -> Corpus | None:
+    query = "select corpus_id, sentences, tokens from _store.corpora where name = ?"
+    rows = store.execute(query, [name]).fetchall()
+    return Corpus(rows[0][0], Size(*rows[0][1:])) if rows else None
+
+
+def require_corpus(store: Store, name: str) -> Corpus:
+    if corpus := find_corpus(store, name):
+        return corpus
+    raise unknown_corpus(name, corpus_names(store))

@@ -1,0 +1,13 @@
+-- Makes empty temporary twins of the store's tables, and a view of one corpus's windows.
+create or replace temp view windows as
+from _store.windows
+{% if one_corpus %}
+where corpus_id = getvariable('corpus_id')
+{% endif %};
+
+create or replace temp table orders as from _store.orders;
+create or replace temp table counts_of_counts as from _store.counts_of_counts limit 0;
+{% for n in upto(order) %}
+create or replace temp table statistics_{{ n }} as from _store.statistics_{{ n }} limit 0;
+create or replace temp view ngrams_{{ n }} as {% include "store/views/ngrams_n.sql" %};
+{% endfor %}

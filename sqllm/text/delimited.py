@@ -1,0 +1,98 @@
+"""Reads CSV and TSV. The header is the first row that names the field."""
+
+import csv
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sqllm.errors import InputError
+from sqllm.paths import describe
+from sqllm.text.fields import find_field, require_field
+from sqllm.text.lines import MAX_LINE_CHARACTERS, read_lines
+from sqllm.text.records import Records
+
+_DELIMITERS = {"csv": ",;\t|", "tsv": "\t", "unquoted-tsv": "\t"}
+_MOST_TITLE_LINES = 20
+_BATCH_CHARACTERS = 2**20
+
+
+class _Header(NamedTuple):
+    line: int  # from 0
+    names: list[str]
+    dialect: dict[str, Any]
+
+
+def read_delimited(path: Path, encoding: str, field: str, format: str) -> Iterator[Records]:
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    lines = chain.from_iterable(read_lines(path, encoding))
+    top = list(islice(lines, _MOST_TITLE_LINES + 1))
+    if not "".join(top).strip():
+        return
+    header = _find_header(top, field, format)
+    column = require_field(header.names, field, f"{describe(path)}, line {header.line + 1}")
+    rows = _rows(chain(top[header.line :], lines), header, path, format)
+    _, header_text = next(rows)
+    batch, size = Records([], [], header_text, format), 0
+    for cells, original in rows:
+        batch.texts.append(cells[column])
+        batch.originals.append(original)
+        if (size := size + len(original)) >= _BATCH_CHARACTERS:
+            yield batch
+            batch, size = Records([], [], header_text, format), 0
+    if batch.texts:
+        yield batch
+
+
+def _find_header(top: list[str], field: str, format: str) -> _Header:
+    """The row with the field or, for the error message, the first that has most cells."""
+    quoting = csv.QUOTE_NONE if format == "unquoted-tsv" else csv.QUOTE_MINIMAL
+    dialects = [{"delimiter": sign, "quoting": quoting} for sign in _DELIMITERS[format]]
+    rows = [
+        _Header(number, next(csv.reader([line], **dialect)), dialect)  # type: ignore[arg-type]
+        for number, line in enumerate(top)
+        for dialect in dialects
+    ]
+    for row in rows:
+        # A title is narrower than the header. After a row that is not, this one is data.
+        above = (other for other in rows if other.dialect == row.dialect and other.line < row.line)
+        if find_field(row.names, field) and all(
+            _filled(other.names) < max(_filled(row.names), 2) for other in above
+        ):
+            return row
+    first = next((row.line for row in rows if _filled(row.names)), 0)
+    return max((row for row in rows if row.line == first), key=lambda row: len(row.names))
+
+
+def _filled(cells: list[str]) -> int:
+    return sum(1 for cell in cells if cell.strip())
+
+
+def _rows(
+    lines: Iterator[str], header: _Header, path: Path, format: str
+) -> Iterator[tuple[list[str], str]]:
+    """Each row that is not blank, as cells and as it was written."""
+    consumed: list[str] = []
+
+    def remembered() -> Iterator[str]:
+        for line in lines:
+            consumed.append(line)
+            yield line
+
+    number, width = header.line + 1, 0
+    try:
+        for cells in csv.reader(remembered(), strict=True, **header.dialect):
+            if "".join(cells).strip():
+                if not width:
+                    width = max(place for place, name in enumerate(cells, 1) if name.strip())
+                if len(cells) < width or any(cells[len(header.names) :]):
+                    raise csv.Error(f"{len(cells)} cells where the header has {width}")
+                yield cells, "".join(consumed)
+            number += len(consumed)
+            consumed.clear()
+    except csv.Error as error:
+        other = ", or pass --input-format unquoted-tsv" if format == "tsv" else ""
+        raise InputError(
+            f"{describe(path)}, line {number}: malformed row ({error}): "
+            f"fix it, with quotes around any cell that holds a quote or a separator{other}"
+        ) from None

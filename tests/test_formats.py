@@ -1,0 +1,121 @@
+"""JSON Lines, CSV, TSV, Parquet and folders, as people really save them."""
+
+import gzip
+import io
+import json
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from helpers import contents, json_rows
+
+from sqllm import InputError, Model, TextFile
+from sqllm.text.sources import all_records
+
+TEXTS = ["café, noir", 'say "hi"\nagain', "天气"]
+CSV = 'id,text\n1,"café, noir"\n2,"say ""hi""\nagain"\n3,天气\n'
+JSONL = "".join(json.dumps({"id": n, "text": text}) + "\n" for n, text in enumerate(TEXTS))
+
+
+def parquet(**columns):
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(columns), buffer)
+    return buffer.getvalue()
+
+
+def read(folder, name, content, **options):
+    (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return all_records(TextFile(folder / name, **options))
+
+
+FORMS = {
+    "plain.csv": CSV,
+    "excel.CSV": CSV.encode("utf-8-sig"),
+    "title.csv": "Export of 2 May,\n\n" + CSV.replace("text", " Text") + ",\n\n",
+    "semicolons.csv": 'sep=;\nid;TEXT;\n1;café, noir;\n;;\n2;"say ""hi""\nagain";\n3;天气;\n',
+    "alone.csv": 'text\n"café, noir"\n"say ""hi""\nagain"\n天气',
+    "notepad.tsv": 'text\tid\ncafé, noir\t1\n"say ""hi""\nagain"\t2\n天气\t3\n'.encode("utf-16"),
+    "plain.jsonl": JSONL,
+    "spaced.ndjson": "\ufeff" + JSONL.replace("text", "Text").replace("}\n", "}\r\n\r\n"),
+    "crawl.json.gz": gzip.compress(JSONL.encode()),
+    "plain.parquet": parquet(id=[1, 2, 3], Text=TEXTS),
+    "coded.parquet.gz": gzip.compress(parquet(text=pa.array(TEXTS).dictionary_encode())),
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_gives_the_same_records(tmp_path, name):
+    assert read(tmp_path, name, FORMS[name]) == TEXTS
+
+
+FAULTS = {
+    "a.csv": ("id,body\n1,a\n", "line 1: no field 'text'; its fields are 'id', 'body'"),
+    "headless.csv": ("1,a\n2,text\n3,c\n", "line 1: no field 'text'"),
+    "twice.csv": ("text,text\na,b\n", "several fields"),
+    "commas.csv": ("id,text\n1,a\n2,b, c\n", "line 3: .*3 cells where the header has 2"),
+    "short.csv": ('text,id\n"a\nb",1\nc\n', "line 4: .*1 cells"),
+    "open.csv": ('text\na\n"b\nc\n', "line 3: malformed"),
+    "quotes.tsv": ('text\n"Hi," she said\n', "line 2: .*unquoted-tsv"),
+    "header.csv": ("text\n", "is empty"),
+    "a.jsonl": (
+        '{"text": "a"}\n\n{"body": "b"}\n',
+        "line 3: no field 'text'; its fields are 'body'",
+    ),
+    "cut.jsonl": ('{"text": "a"}\n{"text": "b', "line 2: not a JSON record"),
+    "list.json": ('[{"text": "a"}]', "line 1: not a JSON record"),
+    "number.jsonl": ('{"text": 7}', "line 1: 'text' is 7"),
+    "half.jsonl": ('{"text": "\\ud83d"}', "line 1: not a JSON record"),
+    "misnamed.txt": (JSONL, "--input-format jsonl"),
+    "unmarked.txt": ("plain old text".encode("utf-16-le"), "--encoding utf-16-le"),
+    "a.parquet": (parquet(id=[1], body=["a"]), "its fields are 'id', 'body'"),
+    "numbers.parquet": (parquet(text=[1]), "holds int64"),
+    "cut.parquet": (parquet(text=TEXTS)[:-9], "cannot be read as Parquet"),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_named(tmp_path, name):
+    content, message = FAULTS[name]
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, name, content)
+
+
+def test_options_choose_the_field_and_the_format(tmp_path):
+    assert read(tmp_path, "a", '{"body": "a"}\n{"body": null}', field="BODY") == ["a", ""]
+    assert read(tmp_path, "a.tsv", 'text\n"Hi," I\n', input_format="unquoted-tsv") == ['"Hi," I']
+
+
+def test_a_record_with_several_lines_is_a_document(cli, build):
+    Path("docs.jsonl").write_text(JSONL)
+    cli("add", "m.duckdb", "docs.jsonl", "--order", 2)
+    model = Model("m.duckdb")
+    saved_otherwise = ["cafe\u0301,\u00a0noir", 'say "hi"', "again", "天气"]
+    assert contents(model) == contents(build(saved_otherwise, tokenizer="standard"))
+    rows = json_rows(cli("score", "m.duckdb", "docs.jsonl", "--format", "jsonl"))
+    assert [row["text"] for row in rows] == TEXTS
+    assert rows[1]["log10_prob"] == pytest.approx(model.score('say "hi"') + model.score("again"))
+
+
+def test_a_folder_is_one_corpus(cli):
+    Path("docs/deeper").mkdir(parents=True)
+    files = {"a.txt": "one", "deeper/b.csv": "text\ntwo", "empty.txt": "", ".hidden": "no"}
+    for name, text in files.items():
+        Path("docs", name).write_text(text)
+    Path("docs/deeper/loop").symlink_to("..")
+    assert "docs\tadded\t2\t4" in cli("add", "m.duckdb", "docs/", "docs/a.txt").stdout
+    Path("docs/z.jsonl").write_text("{")
+    assert "z.jsonl, line 1" in cli("add", "m.duckdb", "docs", "--replace", status=1).stderr
+    assert Model("m.duckdb").sql("from corpora") == [("docs", 2, 4)]
+
+
+@pytest.mark.parametrize("name", ["plain.csv", "plain.jsonl", "plain.parquet"])
+def test_filter_writes_the_format_that_it_read(cli, build, tmp_path, name):
+    model = build(TEXTS[1:] * 3, tokenizer="standard")
+    read(tmp_path, name, FORMS[name])
+    kept = cli("filter", model.path, name, "--best", 67).stdout_bytes
+    if name == "plain.parquet":
+        assert pq.read_table(io.BytesIO(kept)).to_pydict() == {"id": [2, 3], "Text": TEXTS[1:]}
+    else:
+        lines = FORMS[name].splitlines(keepends=True)
+        assert kept.decode() == "".join(line for line in lines if "noir" not in line)
