@@ -21,9 +21,20 @@ class ModelExistsError(ModelError):
     """A new model would overwrite a file."""
 
 
+class NotADatabaseError(ModelError):
+    """The file is of another kind."""
+
+
 class BusyError(ModelError):
     """Another connection holds the model file."""
 
 
 class QueryError(SqllmError):
     """A user's SQL query failed."""
+
+
+def no_counts(model: object, purpose: str) -> ModelError:
+    return ModelError(
+        f"{model} was imported from ARPA, which holds probabilities but no counts, and {purpose} "
+        "needs counts: create a model from the text with `sqllm add`"
+    )

@@ -1,18 +1,21 @@
 """Keeps a model's two parts in step: the store, which is the truth, and its index."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from sqllm import progress
-from sqllm.errors import BusyError
+from sqllm.errors import BusyError, no_counts
 from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
 from sqllm.paths import require_file
-from sqllm.smoothing.registry import METHODS
+from sqllm.resources import Resources
+from sqllm.settings import Settings
+from sqllm.smoothing.registry import IMPORTED, METHODS
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
@@ -23,15 +26,15 @@ Derived = TypeVar("Derived")
 
 
 class ModelFiles:
-    def __init__(self, path: Path, timeout: float) -> None:
+    def __init__(self, path: Path, resources: Resources) -> None:
         self.path = path
-        self._timeout = timeout
+        self.resources = resources
         self._folder = Folder(path)
 
     def reading(self) -> AbstractContextManager["Store"]:
         from sqllm.store.connection import open_store
 
-        return open_store(self.path, timeout=self._timeout)
+        return open_store(self.path, self.resources)
 
     def published(self) -> Snapshot | None:
         """The index, if it is known to be current without waiting for the store."""
@@ -70,6 +73,20 @@ class ModelFiles:
         return snapshot
 
     @contextmanager
+    def creating(self, settings: Settings) -> Iterator["Store"]:
+        """A new model to fill. An imported one is indexed at once, which also checks it."""
+        from sqllm.store import schema
+
+        with ExitStack() as cleanup:
+            with schema.creating(self.path, settings, self.resources) as store:
+                draft = ModelFiles(store.path, self.resources)
+                cleanup.callback(draft._folder.delete)
+                yield store
+                if store.is_imported:
+                    Source(draft.current(store), store).component(IMPORTED, settings.order)
+            self._folder.replace_with(draft._folder)
+
+    @contextmanager
     def updating(self) -> Iterator["Update"]:
         """One transaction on the corpora."""
         from sqllm.index.build import build_index, update_index
@@ -102,7 +119,9 @@ class ModelFiles:
         """Until it is committed, scorers go on using the old index."""
         from sqllm.store.connection import open_store
 
-        with open_store(self.path, write=True, timeout=self._timeout) as store:
+        with open_store(self.path, self.resources, write=True) as store:
+            if store.is_imported:
+                raise no_counts(self.path, "changing it")
             old = self._matching(store)
             if old:
                 old.publish(None)
@@ -130,7 +149,7 @@ class ModelFiles:
     def delete_if_empty(self) -> None:
         from sqllm.store.connection import open_store
 
-        with open_store(self.path, write=True, timeout=self._timeout) as store:
+        with open_store(self.path, self.resources, write=True) as store:
             if not store.tokens():
                 self.path.unlink()
                 self._folder.delete()
@@ -139,7 +158,7 @@ class ModelFiles:
         from sqllm.store.connection import open_store
 
         try:
-            with open_store(self.path):
+            with open_store(self.path, replace(self.resources, timeout=0)):
                 return False
         except BusyError:
             return True

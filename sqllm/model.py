@@ -12,14 +12,17 @@ from sqllm.files import ModelFiles
 from sqllm.kernels.compiler import Floats
 from sqllm.mix import ALL_CORPORA, Mix
 from sqllm.paths import StrPath, output_file
+from sqllm.resources import ResourceOptions, Resources
 from sqllm.scoring import comparison, generation, selection, sentences, words
+from sqllm.scoring.choice import choose
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.prediction import Prediction
+from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.scorers import Scorers
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.text.records import Records
 from sqllm.text.sources import ReadingOptions, Text, TextFile, all_records, group_files
-from sqllm.text.tokenizers import Tokenizer
+from sqllm.text.tokenizers import Tokenizer, tokenizer_settings
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
@@ -35,13 +38,13 @@ if TYPE_CHECKING:
 class Model:
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
-    `timeout` is how many seconds a call waits for another connection to release the file.
+    `memory` and `threads` bound its work, and `timeout` its wait for another connection.
     """
 
-    def __init__(self, path: StrPath, *, timeout: float = 30) -> None:
+    def __init__(self, path: StrPath, **resources: Unpack[ResourceOptions]) -> None:
         self.path = Path(os.path.realpath(path))
-        self._files = ModelFiles(self.path, timeout)
-        self._reopen = partial(type(self), self.path, timeout=timeout)
+        self._files = ModelFiles(self.path, Resources.of(**resources))
+        self._reopen = partial(type(self), self.path, **resources)
         self.refresh()
 
     @classmethod
@@ -52,22 +55,43 @@ class Model:
         tokenizer: str = DEFAULT_TOKENIZER,
         lowercase: bool = False,
         vocabulary: "WordList | None" = None,
-        **opening: Any,
+        **resources: Unpack[ResourceOptions],
     ) -> Self:
         """Make an empty model. An existing file is never overwritten.
 
         With a `vocabulary`, which is words or a file of them, other words count as `<unk>`.
         """
-        from sqllm.store import schema, word_list
+        from sqllm.store import word_list
 
-        closed = vocabulary is not None
         settings = Settings(
-            check_order(order), tokenizer, bool(lowercase), closed_vocabulary=closed
+            check_order(order),
+            lowercase=bool(lowercase),
+            closed_vocabulary=vocabulary is not None,
+            **tokenizer_settings(tokenizer),
         )
-        Tokenizer(settings)  # refuses an unknown one
-        listed = [] if vocabulary is None else word_list.read(vocabulary, settings)
-        schema.create(Path(os.path.realpath(path)), settings, listed)
-        return cls(path, **opening)
+        files = ModelFiles(Path(os.path.realpath(path)), Resources.of(**resources))
+        with files.creating(settings) as store:
+            if vocabulary is not None:
+                word_list.enter(store, word_list.read(vocabulary, settings))
+        return cls(path, **resources)
+
+    @classmethod
+    def import_arpa(
+        cls,
+        path: StrPath,
+        arpa: StrPath,
+        tokenizer: str = "whitespace",
+        lowercase: bool = False,
+        encoding: str = "utf-8",
+        **resources: Unpack[ResourceOptions],
+    ) -> Self:
+        """Make a model of an ARPA file. It scores, predicts and answers SQL, but has no counts."""
+        from sqllm.arpa.importing import import_arpa
+
+        settings = Settings(lowercase=bool(lowercase), **tokenizer_settings(tokenizer))
+        files = ModelFiles(Path(os.path.realpath(path)), Resources.of(**resources))
+        import_arpa(Path(arpa), encoding, files, settings)
+        return cls(path, **resources)
 
     @classmethod
     @contextmanager
@@ -78,7 +102,7 @@ class Model:
         tokenizer: str | None = None,
         lowercase: bool | None = None,
         vocabulary: "WordList | None" = None,
-        **opening: Any,
+        **resources: Unpack[ResourceOptions],
     ) -> Iterator[Self]:
         """Open a model that has these settings. One made here is removed if it stays empty."""
         asked: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
@@ -86,9 +110,9 @@ class Model:
         created = None
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for an unreadable folder)
             with suppress(ModelExistsError):  # another process was quicker
-                created = cls.create(path, **asked, vocabulary=vocabulary, **opening)
-        model = created or cls(path, **opening)
-        model.settings.require(asked)
+                created = cls.create(path, **asked, vocabulary=vocabulary, **resources)
+        model = created or cls(path, **resources)
+        model.settings.require(asked | (tokenizer_settings(tokenizer) if tokenizer else {}))
         if vocabulary is not None and not created:
             from sqllm.store import word_list
 
@@ -213,6 +237,10 @@ class Model:
     def explain(self, text: str, **options: Unpack[ScoringOptions]) -> list[words.Step]:
         """The chain rule, word by word."""
         return words.explain(self._scorers.get(options), text)
+
+    def scorer(self, **options: Unpack[ScoringOptions]) -> Scorer:
+        """The object behind the scoring methods, for adapters. It never changes."""
+        return self._scorers.get(options)
 
     def tokenize(self, text: str) -> list[str]:
         return Tokenizer(self.settings).words(text)
@@ -379,3 +407,18 @@ class Model:
             with self._files.reading() as store:
                 store.require_counts("a report")
                 draft.write_text(report.render(store, comparisons), "utf-8")
+
+    def export_arpa(
+        self,
+        path: StrPath,
+        prune: Sequence[int] = (),
+        prune_entropy: float = 0,
+        **options: Unpack[ScoringOptions],
+    ) -> list[int]:
+        """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
+        from sqllm.arpa import exporting
+
+        with self._files.reading() as store, exporting.open_output(Path(path), self.path) as output:
+            snapshot = self._files.current(store)
+            choice = choose(options, snapshot)
+            return exporting.export(store, snapshot, choice, output, prune, prune_entropy)

@@ -12,6 +12,14 @@ from sqllm.errors import ModelError, OptionError, SqllmError
 StrPath = str | os.PathLike[str]
 STDIN = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
+KENLM_BINARY = b"mmap lm "  # how such a file starts
+
+
+def kenlm_binary_refusal(path: Path) -> str:
+    return (
+        f"{path} is a KenLM binary, which only KenLM can read: `sqllm import` the ARPA file that "
+        "it was built from, or `sqllm add` the text"
+    )
 
 
 def describe(path: Path) -> str:

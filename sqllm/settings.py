@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqllm.errors import ModelError, OptionError
 
 MAX_ORDER = 10
+MAX_NGRAMS = 10**9  # where each needs weights of its own: ARPA files and Katz backoff
 DEFAULT_ORDER = 3
 DEFAULT_TOKENIZER = "standard"
 DEFAULT_SMOOTHING = "modified-kneser-ney"
@@ -25,6 +26,7 @@ class Settings:
     smoothing: str = DEFAULT_SMOOTHING
     closed_vocabulary: bool = False
     mix: str | None = None  # JSON
+    piece_model: str | None = None  # the sentencepiece model, in base64
 
     @property
     def mixture(self) -> dict[str, float]:
@@ -33,6 +35,11 @@ class Settings:
 
     def require(self, asked: Mapping[str, object]) -> None:
         for name, value in asked.items():
+            if name == "piece_model" and value != self.piece_model:
+                raise ModelError(
+                    "the model was created with other sentence pieces, and that cannot change: "
+                    "leave out --tokenizer, or create another model"
+                )
             if value != getattr(self, name):
                 raise ModelError(
                     f"the model was created with {name} {getattr(self, name)}, not {value}, "

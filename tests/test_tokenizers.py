@@ -1,8 +1,11 @@
 import random
 import re
+from pathlib import Path
 
 import pytest
+from helpers import SAMPLES, read_lines
 
+from sqllm import Model
 from sqllm.settings import Settings
 from sqllm.text.tokenizers import Tokenizer
 
@@ -56,3 +59,23 @@ def test_standard_agrees_with_a_regular_expression():
     for _ in range(2000):
         text = "".join(rng.choices("abé12'.,- \n好", k=rng.randint(0, 30)))
         assert words("standard", text) == token.findall(text)
+
+
+def test_sentence_pieces_are_stored_in_the_model(cli):
+    import sentencepiece
+
+    lines = read_lines(SAMPLES / "weather.txt")
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter(lines), model_prefix="sp", vocab_size=70, minloglevel=2
+    )
+    pieces = sentencepiece.SentencePieceProcessor("sp.model")
+    for name in ("weather.txt", "kitchen.txt"):
+        cli("add", "m.duckdb", SAMPLES / name, "--tokenizer", "sentencepiece:sp.model")
+    Path("sp.model").unlink()
+    model = Model("m.duckdb")
+    assert [step.word for step in model.explain(lines[0])[:-1]] == pieces.encode(
+        lines[0], out_type=str
+    )
+    assert model.generate("The rain will", max_words=0) == ["The rain will"]
+    refused = cli("add", "n.duckdb", "-", "--tokenizer", "sentencepiece:sp.vocab", status=1)
+    assert "it is not one" in refused.stderr

@@ -29,6 +29,7 @@ def upgrade() -> None:
         smoothing=sa.Text,
         closed_vocabulary=sa.Boolean,
         mix=sa.Text,
+        piece_model=sa.Text,
         revision=sa.Text,
     )
     table(
@@ -92,6 +93,13 @@ def upgrade() -> None:
             "its own counts, then those of the words that follow it.",
             **words(n),
             **dict.fromkeys(STATISTICS, sa.BigInteger),
+        )
+        table(
+            f"listed_{n}",
+            f"One row is a {n}-gram of the ARPA file, if the model was imported from one.",
+            **words(n),
+            log10_prob=sa.Double,
+            log10_backoff=sa.Double,
         )
 
 

@@ -4,11 +4,20 @@ import io
 import os
 import sys
 from functools import wraps
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
-from sqllm.cli import analysing, configuring, inspecting, predicting, scoring, selecting, updating
+from sqllm.cli import (
+    analysing,
+    configuring,
+    exchanging,
+    inspecting,
+    predicting,
+    scoring,
+    selecting,
+    updating,
+)
 from sqllm.cli.options import Command
 from sqllm.cli.terminal import printable, reporting
 from sqllm.errors import OptionError, SqllmError
@@ -34,7 +43,10 @@ COMMANDS: tuple[Command, ...] = (
     analysing.keywords,
     analysing.concordance,
     analysing.report,
+    exchanging.export,
+    exchanging.import_,
 )
+_PARSERS = {"tune": configuring.BareMix, "export": exchanging.SeveralThresholds}
 FAILURE, WRONG_USAGE = 1, 2
 
 app = typer.Typer(
@@ -44,6 +56,23 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("sqllm", version("sqllm"))
+        raise typer.Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _ending_cleanly(command: Command) -> Command:
@@ -77,9 +106,7 @@ def _fail(message: str, status: int) -> None:
 
 for _command in COMMANDS:
     _name = _command.__name__.rstrip("_").replace("_", "-")
-    app.command(_name, cls=configuring.BareMix if _name == "tune" else None)(
-        _ending_cleanly(_command)
-    )
+    app.command(_name, cls=_PARSERS.get(_name))(_ending_cleanly(_command))
 
 
 def main() -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 from sqllm.cli.output import Format
+from sqllm.resources import ResourceOptions
 from sqllm.scoring.options import ScoringOptions
 from sqllm.smoothing.registry import METHODS
 from sqllm.text.records import INPUT_FORMATS
@@ -24,6 +25,9 @@ ModelPath = Annotated[Path, Argument(metavar="MODEL", help="The model file.", re
 TextPath = Annotated[
     Path, Argument(metavar="FILE", help="Text; - is standard input.", readable=False)
 ]
+Lowercase = Annotated[
+    bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
+]
 OutputFormat = Annotated[
     Format | None, Option("--format", help="Default: table on a terminal, tsv in a pipe.")
 ]
@@ -32,12 +36,21 @@ OutputFormat = Annotated[
 # A parameter of one of these types stands for a group of options, and receives their values.
 Scoring: TypeAlias = ScoringOptions
 Reading: TypeAlias = ReadingOptions
+Budget: TypeAlias = ResourceOptions
 _GROUPS: dict[type, dict[str, tuple[type, str]]] = {
     Scoring: {
         "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
         "order": (int, "Score as a model of this lower order would."),
         "corpus": (str, "Score with this corpus's counts alone."),
         "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
+    },
+    Budget: {
+        "memory": (str, "The most memory to use, such as 4GB. Default: half of what there is."),
+        "threads": (int, "Default: all cores."),
+        "timeout": (
+            float,
+            "Seconds to wait for another process to release the model. Default: 30.",
+        ),
     },
     Reading: {
         "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),

@@ -6,6 +6,8 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sqllm.cli.options import (
+    Budget,
+    Lowercase,
     ModelPath,
     OutputFormat,
     Reading,
@@ -34,11 +36,12 @@ def add(
     ] = None,
     tokenizer: Annotated[
         str | None,
-        Option(help=f"For a new model: {DEFAULT_TOKENIZER} (default), whitespace, char or jieba."),
+        Option(
+            help=f"For a new model: {DEFAULT_TOKENIZER} (default), whitespace, char, "
+            "jieba or sentencepiece:FILE."
+        ),
     ] = None,
-    lowercase: Annotated[
-        bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
-    ] = None,
+    lowercase: Lowercase = None,
     vocabulary: Annotated[
         Path | None,
         Option(help="For a new model: a file of words; others count as <unk>.", readable=False),
@@ -46,6 +49,7 @@ def add(
     format: OutputFormat = None,
     *,
     reading: Reading,
+    budget: Budget,
 ) -> None:
     """Count text in, creating the model if need be.
 
@@ -58,19 +62,22 @@ def add(
         if vocabulary
         else None
     )
-    with Model.open_or_create(model, order, tokenizer, lowercase, words) as opened:
+    with Model.open_or_create(model, order, tokenizer, lowercase, words, **budget) as opened:
         changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
     print_rows(changes[0]._fields, [changes], format)
 
 
+@with_options
 def remove(
     model: ModelPath,
     corpus: Annotated[str, Argument(metavar="CORPUS", help="The name that `info` lists.")],
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """Take a corpus out, as if it had never been added.
 
     Example: sqllm remove news.duckdb monday
     """
-    change = open_model(model).remove(corpus)
+    change = open_model(model, **budget).remove(corpus)
     print_rows(change._fields, [[change]], format)

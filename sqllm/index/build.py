@@ -9,10 +9,9 @@ import pyarrow as pa
 from sqllm import progress
 from sqllm.index.folder import Array, Folder
 from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment, new_id
-from sqllm.kernels.compiler import Ids, Integers, Keys
+from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all, word_keys
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
-from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
 from sqllm.store.connection import Store
 
@@ -79,11 +78,26 @@ def keys_of_words(store: Store, vocabulary: str) -> Keys:
     """An array that has each word's key at its id."""
     words = store.query(f"select word_id, word from {vocabulary}").to_arrow_table()
     ids = words["word_id"].to_numpy()
-    _, offsets, spelling = words["word"].cast(pa.large_string()).combine_chunks().buffers()
-    padded = np.append(np.frombuffer(spelling, np.uint8), np.zeros(PADDING, np.uint8))
     keys = np.zeros(ids.max() + 1, np.uint64)
-    keys[ids] = word_keys(padded, np.frombuffer(offsets, np.int64, len(ids) + 1).copy())
+    keys[ids] = word_keys(*_spelling(words["word"]))
     return keys
+
+
+def spelling_of_words(store: Store) -> tuple[Bytes, Integers]:
+    """The words' bytes, and their offsets by id."""
+    query = (
+        "select coalesce(word, '') as word "
+        "from (select unnest(range(max(word_id) + 1)) as word_id from _store.vocabulary) "
+        "left join _store.vocabulary using (word_id) order by word_id"
+    )
+    return _spelling(store.query(query).to_arrow_table()["word"])
+
+
+def _spelling(words: pa.ChunkedArray) -> tuple[Bytes, Integers]:
+    _, offsets, spelling = words.cast(pa.large_string()).combine_chunks().buffers()
+    return np.frombuffer(spelling, np.uint8).copy(), np.frombuffer(
+        offsets, np.int64, len(words) + 1
+    ).copy()
 
 
 def keys_of_ngrams(word_ids: Sequence[Ids], keys_by_id: Keys) -> Keys:

@@ -13,7 +13,7 @@ from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
 from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Floats, Integers, Keys
 from sqllm.kernels.table import empty_table
-from sqllm.smoothing.registry import Method
+from sqllm.smoothing.registry import IMPORTED, Method
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
@@ -27,7 +27,7 @@ class Component(NamedTuple):
     overlay: Keys
     weights: Floats
     form: int
-    counted: Index  # the n-grams' counts
+    counted: Index | None  # the n-grams' counts, which an imported model lacks
 
     @property
     def for_kernel(self) -> tuple[Keys, Keys, Floats, int]:
@@ -69,7 +69,9 @@ class Source:
 
         if method.per_ngram:  # its lower orders do not depend on the top order
             table, weights = cached(name, ("table", "weights"), self._store, list_ngrams)
-            return Component(table, _NO_OVERLAY.table, weights, form, index)
+            return Component(
+                table, _NO_OVERLAY.table, weights, form, None if method is IMPORTED else index
+            )
         [weights] = cached(f"{name}.{order}", ("weights",), self._store, weigh_classes)
         return Component(index.base.table, index.overlay.table, weights, form, index)
 

@@ -24,7 +24,7 @@ class Folder:
     """Nothing here is needed: what cannot be read is missing, and what cannot be saved is not."""
 
     def __init__(self, model: Path) -> None:
-        self._model = model
+        self.model = model
         self.path = model.with_name(f"{model.name}.index")
 
     def load(self, name: str) -> Array | None:
@@ -84,6 +84,12 @@ class Folder:
     def delete(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
+    def replace_with(self, other: "Folder") -> None:
+        if other.path.exists():
+            self.delete()
+            with suppress(OSError):
+                other.path.rename(self.path)
+
     @contextmanager
     def building(self) -> Iterator[None]:
         """Let one process build at a time, so that the others find its work done."""
@@ -97,7 +103,7 @@ class Folder:
 
     def _create(self) -> None:
         # Whoever may not read the model may not read its index either.
-        mode = self._model.stat().st_mode & 0o666
+        mode = self.model.stat().st_mode & 0o666
         self.path.mkdir(mode | (mode & 0o444) >> 2 | 0o700, exist_ok=True)
 
     def _write(self, name: str, write: Callable[[BinaryIO], object]) -> None:

@@ -46,10 +46,6 @@ def _derive(store: "Store") -> tuple[Array, ...]:
     keys = keys_of_words(store, "(select rank as word_id, word from ranks)")
     pairs = np.zeros(0, np.int64)
     if store.settings.order > 1:
-        pairs = store.execute(
-            "select (first.rank << 32) + second.rank as pair from _store.ngrams_2 "
-            "join ranks as first on first.word_id = w1 join ranks as second on second.word_id = w2 "
-            "order by pair"
-        ).fetchnumpy()["pair"]
+        pairs = store.run("index/sql/followers", imported=store.is_imported).fetchnumpy()["pair"]
     firsts = np.searchsorted(pairs >> 32, np.arange(len(keys) + 1))
     return spelling, keys, firsts, pairs & 0xFFFFFFFF

@@ -1,49 +1,83 @@
 """An index with weights for each n-gram, for models in backoff form that classes cannot hold."""
 
-from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from sqllm import progress
+from sqllm.errors import InputError, ModelError
 from sqllm.index.build import columns, keys_of_ngrams, keys_of_words
 from sqllm.kernels.compiler import Floats, Keys
-from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE, UNSEEN
+from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, UNSEEN
 from sqllm.kernels.table import empty_table, insert
-from sqllm.smoothing.registry import Method
+from sqllm.settings import MAX_NGRAMS
+from sqllm.smoothing.registry import IMPORTED, Method
 from sqllm.store.connection import Store
 
+# For each order: how many n-grams, and a query for their words, probabilities and backoffs.
+Listing = list[tuple[int, str]]
 
-def tabulate(store: Store, method: Method, /, **names: object) -> None:
+
+def tabulate(store: Store, method: Method, /, **names: Any) -> None:
     """Fill the temporary tables `order_<n>` with a method's probabilities."""
     order = names.get("order", store.settings.order)
-    assert isinstance(order, int)
     for n in range(1, order + 1):
         progress.report(f"Computing {method.name}", n - 1, order)
         store.run("smoothing/sql/tabulate", n=n, method=method, **names)
 
 
-def list_method(store: Store, method: Method, /, **names: object) -> tuple[Keys, Floats]:
-    tabulate(store, method, **names)
-    orders = range(1, store.settings.order + 1)
-    tables = ["_store.vocabulary", *(f"order_{n}" for n in orders[1:])]
-    count = sum(store.value(f"select count(*) from {table}") for table in tables)
-    return list_ngrams(
-        store, [store.render("smoothing/sql/backoff_form", n=n) for n in orders], count
-    )
+def backoff_form(store: Store, /, **names: Any) -> Listing:
+    """What the tables `order_<n>` hold, with the backoffs that make each history sum to 1."""
+    orders = range(1, names.get("order", store.settings.order) + 1)
+    tables = [names.get("vocabulary", "_store.vocabulary"), *(f"order_{n}" for n in orders[1:])]
+    return [
+        (_rows(store, table), store.render("smoothing/sql/backoff_form", n=n, **names))
+        for n, table in zip(orders, tables, strict=True)
+    ]
 
 
-def list_ngrams(store: Store, queries: Sequence[str], count: int) -> tuple[Keys, Floats]:
-    """A table and weights from one query per order, each giving words, probability and backoff."""
-    keys_by_id = keys_of_words(store, "_store.vocabulary")
+def imported_form(store: Store) -> Listing:
+    return [
+        (_rows(store, f"_store.listed_{n}"), store.render("index/sql/imported", n=n))
+        for n in range(1, store.settings.order + 1)
+    ]
+
+
+def list_method(store: Store, method: Method, /, **names: Any) -> tuple[Keys, Floats]:
+    """A table, and weights in which each n-gram is a class of its own."""
+    if method is IMPORTED:
+        listing = imported_form(store)
+    else:
+        tabulate(store, method, **names)
+        listing = backoff_form(store, **names)
     done = EMPTY_HISTORY + 1
-    table, weights = empty_table(count, done + count), np.empty((done + count, 3))
-    weights[[UNSEEN, EMPTY_HISTORY]] = 0, 1, 1
-    for query in queries:
+    total = done + sum(count for count, _ in listing)
+    if total > MAX_NGRAMS:
+        raise ModelError(f"{method.name} is limited to {MAX_NGRAMS:,} n-grams: use another method")
+    keys_by_id = keys_of_words(store, "_store.vocabulary")
+    table, weights = empty_table(total, total, has_gaps=method is IMPORTED), np.empty((total, 2))
+    weights[[UNSEEN, EMPTY_HISTORY]] = 0, 1
+    for n, (_, query) in enumerate(listing, 1):
+        repeats = 0
         for *word_ids, probabilities, backoffs in columns(store, query):
             rows = weights[done : done + len(backoffs)]
-            rows[:, DISCOUNTED_COUNT], rows[:, SCALE], rows[:, BACKOFF] = probabilities, 1, backoffs
+            rows[:, DISCOUNTED_COUNT], rows[:, BACKOFF] = probabilities, backoffs
             class_ids = np.arange(done, done + len(rows), dtype=np.int32)
-            insert(table, keys_of_ngrams(word_ids, keys_by_id), class_ids)
+            repeats += len(rows) - len(
+                insert(table, keys_of_ngrams(word_ids, keys_by_id), class_ids)
+            )
             done += len(rows)
-            progress.report("Indexing", done, len(weights))
+            progress.report("Indexing", done, total)
+        if repeats and method is IMPORTED:
+            _refuse_repeats(store, n)
     return table, weights
+
+
+def _rows(store: Store, table: str) -> int:
+    return int(store.value(f"select count(*) from {table}"))
+
+
+def _refuse_repeats(store: Store, n: int) -> None:
+    query = "select ngram from ngrams where n = ? group by ngram having count(*) > 1 limit 1"
+    if ngram := store.value(query, [n]):  # else two fingerprints happen to be equal
+        raise InputError(f"the n-gram {ngram!r} is listed twice: keep one of the rows")

@@ -49,7 +49,7 @@ overload(_tabulated_role, jit_options={"forceinline": True, "_nrt": False})(_com
 
 
 @inline
-def byte_at(text: bytes, index: int) -> int:
+def byte_at(text: bytes | Bytes, index: int) -> int:
     return int(np.int64(text[at(index)]))
 
 

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import njit, typeof, types
 from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
@@ -28,6 +28,11 @@ def kernel(function: Function) -> Function:
     # Numba's cache overlooks changes to callees in other files, but it does go by the name.
     function.__qualname__ += f"_{_SOURCES_DIGEST}"
     return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def bound(function: Function, *examples: object) -> Function:
+    """A kernel that skips Numba's check of types. Its arguments must be like these."""
+    return cast(Function, cast(Any, function).compile(tuple(map(typeof, examples))))
 
 
 def inline(function: Function) -> Function:
@@ -93,6 +98,6 @@ compare8 = intrinsic(_compare8)
 
 
 @inline
-def at(index: int) -> np.uint64:
+def at(index: int | np.integer[Any]) -> np.uint64:
     """An index that is known not to be negative, which spares Numba's check for that."""
     return np.uint64(index)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sqllm.kernels.characters import byte_at
 from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys, inline, kernel, load8
 from sqllm.kernels.splitting import UNK_BYTES, UNK_SIZE
 
@@ -29,18 +30,26 @@ def unknown_key() -> np.uint64:
     return extend(np.uint64(UNK_SIZE), np.uint64(UNK_BYTES))
 
 
+@inline
+def key_of(text: bytes | Bytes, start: int, stop: int) -> np.uint64:
+    """The key of the word text[start:stop]."""
+    key = np.uint64(stop - start)
+    while stop - start > 8:
+        key = extend(key, load8(text, start))
+        start += 8
+    if start + 8 <= len(text) and start < stop:
+        return extend(key, load8(text, start) & _ALL_ONES >> np.uint64(64 - 8 * (stop - start)))
+    rest = np.uint64(0)
+    for index in range(start, stop):
+        rest |= np.uint64(byte_at(text, index) << 8 * (index - start))
+    return extend(key, rest)
+
+
 @kernel
 def word_keys(spelling: Bytes, offsets: Integers) -> Keys:
-    """One key per token. `spelling` must be padded."""
     keys = np.empty(len(offsets) - 1, np.uint64)
     for token in range(len(keys)):
-        start, stop = offsets[token], offsets[token + 1]
-        key = np.uint64(stop - start)
-        while stop - start > 8:
-            key = extend(key, load8(spelling, start))
-            start += 8
-        own_bytes = _ALL_ONES >> np.uint64(64 - 8 * (stop - start))
-        keys[token] = extend(key, load8(spelling, start) & own_bytes)
+        keys[token] = key_of(spelling, offsets[token], offsets[token + 1])
     return keys
 
 

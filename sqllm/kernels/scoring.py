@@ -10,12 +10,13 @@ import numpy as np
 from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel, prefetch
 from sqllm.kernels.keys import extend, unknown_key, word_keys
 from sqllm.kernels.splitting import split
-from sqllm.kernels.table import find_all
+from sqllm.kernels.table import find_all, has_gaps
 from sqllm.smoothing.registry import Form
 
 UNSEEN, EMPTY_HISTORY = 0, 1  # the two classes that every index has
 # The columns of weights. The empty history ends in no word, so its first column holds 1/V.
-DISCOUNTED_COUNT, SCALE, BACKOFF = range(3)
+# Where SCALE is left out, it is 1.
+DISCOUNTED_COUNT, BACKOFF, SCALE = range(3)
 # The columns of totals.
 TOTALS = 5
 LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
@@ -52,11 +53,12 @@ def match(
             words[token] = unknown_key()
             _find_classes(table, overlay, words[token:], 1, found[token:])
         places[token], keys[token], classes[0, token] = token, words[token], found[token]
+    gaps = has_gaps(table)
     # One order at a time, so that many slots are on their way from memory at once.
     for level in range(1, order):
         longer, history_end, history = 0, -2, np.uint64(0)
         for index in range(count):
-            place, key, seen = places[index], keys[index], found[index] != UNSEEN
+            place, key, seen = places[index], keys[index], (found[index] != UNSEEN) | gaps
             places[at(longer)], keys[at(longer)] = place, extend(history, words[at(place)])
             # An n-gram can have been seen only if both its history and its suffix were.
             longer += seen & (history_end == place - 1) & (depths[at(place)] > 0)
@@ -69,9 +71,11 @@ def match(
 
 
 @inline
-def _raise_order(weights: Floats, form: int, history: int, ngram: int, lower: float) -> float:
+def raise_order(weights: Floats, form: int, history: int, ngram: int, lower: float) -> float:
     """p(w|h) from the classes of h and hw, and p(w|h') for h without its first word."""
-    own: float = weights[at(ngram), DISCOUNTED_COUNT] * weights[at(history), SCALE]
+    own: float = weights[at(ngram), DISCOUNTED_COUNT]
+    if weights.shape[1] > SCALE:
+        own *= weights[at(history), SCALE]
     if form == _SINGLE_ORDER:
         lower = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
     backed_off: float = weights[at(history), BACKOFF] * lower
@@ -82,7 +86,7 @@ def _raise_order(weights: Floats, form: int, history: int, ngram: int, lower: fl
 def _expect_weights(weights: Floats, class_ids: Ids, token: int) -> None:
     row = class_ids[at(min(token + _WEIGHTS_AHEAD, len(class_ids) - 1))] * weights.shape[1]
     prefetch(weights, row + DISCOUNTED_COUNT)
-    prefetch(weights, row + BACKOFF)
+    prefetch(weights, row + weights.shape[1] - 1)
 
 
 @kernel
@@ -93,15 +97,13 @@ def combine(classes: Ids, depths: Bytes, weights: Floats, form: int) -> Floats:
     for token in range(count):
         _expect_weights(weights, classes[0], token)
         uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
-        probabilities[token] = _raise_order(
-            weights, form, EMPTY_HISTORY, classes[0, token], uniform
-        )
+        probabilities[token] = raise_order(weights, form, EMPTY_HISTORY, classes[0, token], uniform)
     for level in range(1, order):
         histories, ngrams = classes[level - 1], classes[level]
         for token in range(1, count):
             _expect_weights(weights, ngrams, token)
             lower = probabilities[at(token)]
-            higher = _raise_order(weights, form, histories[at(token - 1)], ngrams[at(token)], lower)
+            higher = raise_order(weights, form, histories[at(token - 1)], ngrams[at(token)], lower)
             probabilities[at(token)] = higher if depths[at(token)] >= level else lower
     return probabilities
 
@@ -123,7 +125,7 @@ def continuations(
     uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
     probabilities = np.empty(len(unigrams), np.float64)
     for index in range(len(unigrams)):
-        probabilities[index] = _raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
+        probabilities[index] = raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
     count = len(words)
     places, classes = np.arange(count), np.empty(len(unigrams), np.int32)
     keys, found = np.empty(count + 1, np.uint64), np.empty(count + 1, np.int32)
@@ -134,7 +136,7 @@ def continuations(
         keys[0] = history_key
         _find_classes(table, overlay, keys, 1, found)
         history = found[0]
-        count *= history != UNSEEN
+        count *= (history != UNSEEN) | has_gaps(table)
         for index in range(count):
             keys[index] = extend(history_key, words[at(places[index])])
         _find_classes(table, overlay, keys, count, found)
@@ -142,12 +144,12 @@ def continuations(
         seen = 0
         for index in range(count):
             classes[at(places[index])], places[at(seen)] = found[index], places[index]
-            seen += found[index] != UNSEEN
+            seen += (found[index] != UNSEEN) | has_gaps(table)
         count = seen
         for index in range(len(classes)):
             _expect_weights(weights, classes, index)
             lower = probabilities[index]
-            probabilities[index] = _raise_order(weights, form, history, classes[index], lower)
+            probabilities[index] = raise_order(weights, form, history, classes[index], lower)
     return probabilities
 
 
@@ -182,11 +184,11 @@ def score_one(
     bos: bool,
     eos: bool,
     rule: int,
-    order: int,
     table: Keys,
     overlay: Keys,
     weights: Floats,
     form: int,
+    order: int,
 ) -> float:
     """All the steps for one record, in a single call from Python."""
     bounds = np.zeros(2, np.int64)

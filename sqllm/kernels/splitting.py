@@ -32,12 +32,12 @@ class Tokens(NamedTuple):
 
 
 @inline
-def _is_ascii_space(byte: int) -> bool:
+def is_ascii_space(byte: int) -> bool:
     return byte <= 32 and _ASCII_SPACES >> byte & 1 == 1
 
 
 @inline
-def _next_ascii_space(text: bytes, start: int, end: int) -> int:
+def next_ascii_space(text: bytes, start: int, end: int) -> int:
     while start < end:
         if start + 8 <= end:
             # Eight bytes at once: the lowest bit set is in the first byte that is at most 32.
@@ -46,7 +46,7 @@ def _next_ascii_space(text: bytes, start: int, end: int) -> int:
             start += trailing_zeros(np.int64(low)) >> 3
             if not low:
                 continue
-        if _is_ascii_space(byte_at(text, start)):
+        if is_ascii_space(byte_at(text, start)):
             break
         start += 1
     return start
@@ -93,7 +93,7 @@ def _end_of_standard_token(text: bytes, stop: int, end: int, before: int) -> int
 def _next_piece(text: bytes, start: int, end: int, rule: int) -> tuple[int, bool]:
     """Where the token or the white space at `start` ends, and whether it is a token."""
     if rule >= WHITESPACE:
-        stop = _next_ascii_space(text, start, end)
+        stop = next_ascii_space(text, start, end)
         return max(stop, start + 1), stop > start
     code, stop = character_at(text, start)
     size = _marker_size(text, start, end) if code == _LESS_THAN else 0
@@ -116,7 +116,7 @@ def _is_sentence_marker(text: bytes, start: int, stop: int) -> bool:
 
 
 @inline
-def _copy(text: bytes, start: int, stop: int, spelling: Bytes, offset: int) -> None:
+def copy_bytes(text: bytes | Bytes, start: int, stop: int, spelling: Bytes, offset: int) -> None:
     if stop + PADDING <= len(text):
         for index in range(0, stop - start, 8):
             store8(spelling, offset + index, load8(text, start + index))
@@ -136,7 +136,7 @@ def _split_line(
             return count, start + 1
         stop, is_token = _next_piece(text, start, end, rule)
         if is_token and (rule == VERBATIM or not _is_sentence_marker(text, start, stop)):
-            _copy(text, start, stop, spelling, offsets[at(count)])
+            copy_bytes(text, start, stop, spelling, offsets[at(count)])
             offsets[at(count + 1)] = offsets[at(count)] + stop - start
             count += 1
         start = stop + (stop < end and byte_at(text, stop) == 32)

@@ -12,18 +12,25 @@ from sqllm.kernels.keys import NO_KEY
 
 _KEYS_AHEAD = 64  # how far prefetching runs ahead
 _BUCKET = _HEADER = 8
-_BUCKET_COUNT, _CLASS_BITS = 0, 1  # places in the header
+_BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS = range(3)  # places in the header
 _PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
 _LOAD = 0.7
 
 
-def empty_table(entries: int, classes: int) -> Keys:
+def empty_table(entries: int, classes: int, has_gaps: bool = False) -> Keys:
+    """With `has_gaps`, it may hold an n-gram without its history or its suffix."""
     pages = -int(-entries // (_LOAD * _PAGE))
     padded = np.zeros(_HEADER + pages * _PAGE + _BUCKET, np.uint64)
     table = padded[-padded.ctypes.data // 8 % _BUCKET :][: len(padded) - _BUCKET]  # aligned
     table[_BUCKET_COUNT] = pages * _PAGE // _BUCKET
     table[_CLASS_BITS] = classes.bit_length()
+    table[_HAS_GAPS] = has_gaps
     return table
+
+
+@inline
+def has_gaps(table: Keys) -> bool:
+    return bool(table[_HAS_GAPS])
 
 
 @inline
@@ -38,7 +45,7 @@ def _next_bucket(start: int) -> int:
 
 
 @inline
-def _expect(table: Keys, key: np.uint64) -> None:
+def expect(table: Keys, key: np.uint64) -> None:
     """Start fetching the memory where a key will be looked for."""
     prefetch(table, _HEADER + _home(table, key))
     prefetch(table, _HEADER + _home(table, key) + _BUCKET)  # where a full bucket overflows to
@@ -58,19 +65,26 @@ def _search(table: Keys, key: np.uint64) -> tuple[int, bool]:
 
 
 @inline
+def find(table: Keys, key: np.uint64, default: int) -> int:
+    """The key's class id."""
+    if len(table) == _HEADER:
+        return default
+    slot, present = _search(table, key)
+    class_mask = (np.uint64(1) << table[_CLASS_BITS]) - np.uint64(1)
+    # Arithmetic, because a branch here would be mispredicted half of the time.
+    return default + (int(np.int64(table[at(slot)] & class_mask)) - 1 - default) * present
+
+
+@inline
 def find_all(table: Keys, keys: Keys, count: int, class_ids: Ids) -> None:
     """Set the class ids of those of the first `count` keys that the table has."""
     if len(table) == _HEADER:
         return
-    class_mask = (np.uint64(1) << table[_CLASS_BITS]) - np.uint64(1)
     for index in range(min(_KEYS_AHEAD, count)):
-        _expect(table, keys[at(index)])
+        expect(table, keys[at(index)])
     for index in range(count):
-        _expect(table, keys[at(min(index + _KEYS_AHEAD, count - 1))])
-        slot, present = _search(table, keys[at(index)])
-        # Arithmetic, because a branch here would be mispredicted half of the time.
-        change = np.int64(table[at(slot)] & class_mask) - 1 - class_ids[at(index)]
-        class_ids[at(index)] += change * present
+        expect(table, keys[at(min(index + _KEYS_AHEAD, count - 1))])
+        class_ids[at(index)] = find(table, keys[at(index)], class_ids[at(index)])
 
 
 @kernel
@@ -84,7 +98,7 @@ def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
         previous = key
     added = 0
     for index in range(count):
-        _expect(table, keys[at(rows[at(min(index + _KEYS_AHEAD, count - 1))])])
+        expect(table, keys[at(rows[at(min(index + _KEYS_AHEAD, count - 1))])])
         row = rows[at(index)]
         slot, present = _search(table, keys[at(row)])
         if not present:

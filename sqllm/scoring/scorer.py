@@ -10,7 +10,7 @@ import numpy as np
 
 from sqllm.index.components import Component
 from sqllm.kernels import scoring
-from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
+from sqllm.kernels.compiler import Floats, Ids, Integers, Keys, bound
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import score_one
 from sqllm.kernels.splitting import Tokens
@@ -49,9 +49,10 @@ class Scorer:
         """The log10 probability of one record. A closure, because each attribute read counts."""
         encode, rule, order = self.tokenizer.encode, self.tokenizer.rule, self.order
         table, overlay, weights, form = self.components[0].for_kernel
+        score = bound(score_one, b"", True, True, rule, table, overlay, weights, form, order)
 
         def alone(text: str, bos: bool, eos: bool) -> float:
-            return score_one(encode(text), bos, eos, rule, order, table, overlay, weights, form)
+            return score(encode(text), bos, eos, rule, table, overlay, weights, form, order)
 
         def mixed(text: str, bos: bool, eos: bool) -> float:
             totals = self._total_share(self.tokenizer.encode_all([text]), bos, eos, True)
@@ -75,9 +76,14 @@ class Scorer:
         return Lookup(words, classes, probabilities)
 
     def counts(self, tokens: Tokens, lookup: Lookup) -> Integers:
-        """counts[n - 1, i] is the count, in the corpora used, of the n-gram ending at token i."""
+        """counts[n - 1, i] is the count, in the corpora used, of the n-gram ending at token i.
+
+        A model without counts gives 1 for what it lists.
+        """
         counts = np.zeros((self.order, len(lookup.words)), np.int64)
-        for index in (part.counted for part in self.components):
+        for part, found in zip(self.components, lookup.classes, strict=True):
+            if (index := part.counted) is None:
+                return np.minimum(found, 1, dtype=np.int64)
             tables = index.base.table, index.overlay.table
             classes = scoring.match(lookup.words, tokens.depths, *tables, self.order, False)
             counts += index.counts[classes]

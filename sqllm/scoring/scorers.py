@@ -5,19 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqllm.errors import ModelError, OptionError
 from sqllm.files import Derived, ModelFiles
 from sqllm.index.components import Source
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.snapshot import Snapshot
-from sqllm.mix import resolve_mix
-from sqllm.parallel import available_cores
 from sqllm.progress import notices
+from sqllm.scoring.choice import choose
 from sqllm.scoring.options import Key, ScoringOptions, cache_key
 from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorer import Scorer
-from sqllm.settings import check_order
-from sqllm.smoothing.registry import find_method
 from sqllm.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
@@ -58,32 +54,9 @@ class Scorers:
         return made
 
     def make(self, options: ScoringOptions, snapshot: Snapshot, store: "Store | None") -> Scorer:
-        settings = snapshot.settings
-        if not snapshot.corpora:
-            raise ModelError(f"{self._files.path} holds no text, so it cannot score: add some")
-        smoothing, order = options.get("smoothing"), options.get("order")
-        method = find_method(settings.smoothing if smoothing is None else smoothing)
-        order = check_order(settings.order if order is None else order, settings.order)
-        shares = _shares(options, snapshot)
+        method, order, shares = choose(options, snapshot)
         parts = [Source(snapshot, store, corpus).component(method, order) for corpus in shares]
         if not method.normalized:
             notices.warning("%s gives scores, not probabilities: they do not sum to 1", method.name)
-        return Scorer(
-            Tokenizer(settings),
-            method,
-            order,
-            available_cores(),
-            [*shares],
-            [*shares.values()],
-            parts,
-        )
-
-
-def _shares(options: ScoringOptions, snapshot: Snapshot) -> dict[str | None, float]:
-    corpus, mix = options.get("corpus"), options.get("mix")
-    if corpus is not None:
-        if mix:
-            raise OptionError("--corpus and --mix exclude each other: give one of them")
-        mix = [corpus]
-    shares = resolve_mix(snapshot.settings.mixture if mix is None else mix, snapshot.corpora)
-    return dict(shares.items()) if shares else {None: 1.0}
+        tokenizer, threads = Tokenizer(snapshot.settings), self._files.resources.threads
+        return Scorer(tokenizer, method, order, threads, [*shares], [*shares.values()], parts)

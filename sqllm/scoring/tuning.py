@@ -44,6 +44,7 @@ def tune(files: ModelFiles, scorers: Scorers, lines: list[str], options: Scoring
     if options.get("mix"):
         return _tune_mixture(files, scorers.get(options), lines)
     with files.reading() as store:
+        store.require_counts("tuning")
         _require_tunable(find_method(options.get("smoothing") or store.settings.smoothing))
         scorer = scorers.make({**options, "mix": ""}, files.current(store), store)
         values, result = _HeldOut(store, scorer, lines).fit()
@@ -85,6 +86,7 @@ class _HeldOut:
         classes = match(words, tokens.depths, part.table, part.overlay, scorer.order, True)
         used = np.union1d([UNSEEN, EMPTY_HISTORY], classes)
         self._classes = used.searchsorted(classes).astype(np.int32)
+        assert part.counted
         self._statistics = np.ascontiguousarray(part.counted.classes()[:, used])
         self._weights_now = part.weights[used]
 

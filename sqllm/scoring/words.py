@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqllm.errors import OptionError
-from sqllm.kernels.compiler import Floats
+from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import BACKOFF, EMPTY_HISTORY
 from sqllm.scoring.scorer import Lookup, Scorer
@@ -34,7 +34,7 @@ class Step(NamedTuple):
     word: str
     history: str
     matched_order: int
-    count: int  # type: ignore[assignment]  # of the matched n-gram
+    count: int | None  # type: ignore[assignment]  # of the matched n-gram
     backoff: float | None  # of the histories too long to match, multiplied; none in a mixture
     probability: float
     log10_prob: float
@@ -51,7 +51,7 @@ def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
             lines.tolist(),
             spelled(tokens),
             log10(lookup.probabilities).tolist(),
-            np.count_nonzero(scorer.counts(tokens, lookup), axis=0).tolist(),
+            _matched_orders(scorer.counts(tokens, lookup)).tolist(),
             is_unknown(lookup).tolist(),
         )
         rows = compress(zip(*columns, strict=True), tokens.depths.tolist())  # drops each <s>
@@ -66,7 +66,7 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
     steps = []
     for place in np.flatnonzero(tokens.depths).tolist():
         length = min(int(tokens.depths[place]), scorer.order - 1)
-        matched = int(np.count_nonzero(counts[:, place]))
+        matched = int(_matched_orders(counts[:, place : place + 1])[0])
         histories = [EMPTY_HISTORY, *lookup.classes[0][:length, place - 1]]
         backoffs = scorer.components[0].weights[histories[matched:], BACKOFF]
         steps.append(
@@ -74,7 +74,7 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
                 word=words[place],
                 history=" ".join(words[place - length : place]),
                 matched_order=matched,
-                count=int(counts[matched - 1, place]) if matched else 0,
+                count=int(counts[matched - 1, place]) if scorer.components[0].counted else None,
                 backoff=float(backoffs.prod()) if len(scorer.components) == 1 else None,
                 probability=float(lookup.probabilities[place]),
                 log10_prob=float(log10(lookup.probabilities[place])),
@@ -126,3 +126,8 @@ def is_unknown(lookup: Lookup) -> NDArray[np.bool_]:
 def log10(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log10(probabilities)
+
+
+def _matched_orders(counts: Integers) -> Integers:
+    orders: Integers = ((counts > 0) * np.arange(1, len(counts) + 1)[:, None]).max(axis=0)
+    return orders

@@ -40,6 +40,11 @@ class Method:
     per_ngram: bool = False  # it needs all followers of a history, so classes cannot hold it
 
     @property
+    def fits_arpa(self) -> bool:
+        """Whether an unseen history predicts just as its suffix does, as ARPA files assume."""
+        return self.normalized and self.form != Form.SINGLE_ORDER
+
+    @property
     def sql_name(self) -> str:
         return self.name.replace("-", "_")
 
@@ -69,6 +74,8 @@ METHODS = {
         Method("mle", Form.SINGLE_ORDER),
     )
 }
+# What a model that was read from an ARPA file has in place of a method.
+IMPORTED = Method("arpa", Form.BACKOFF, per_ngram=True)
 
 
 def find_method(name: str) -> Method:

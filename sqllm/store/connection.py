@@ -12,9 +12,11 @@ from typing import Any
 
 import duckdb
 
-from sqllm.errors import BusyError, ModelError
-from sqllm.paths import require_file
+from sqllm.errors import BusyError, ModelError, NotADatabaseError, no_counts
+from sqllm.paths import KENLM_BINARY, kenlm_binary_refusal, require_file
+from sqllm.resources import Resources
 from sqllm.settings import Settings
+from sqllm.smoothing.registry import IMPORTED
 from sqllm.templates import render
 
 FORMAT = "0001"  # the newest migration
@@ -38,8 +40,11 @@ _HARDENED: dict[str, Any] = {
 class Store:
     """An open model file."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection, path: Path) -> None:
+    def __init__(
+        self, connection: duckdb.DuckDBPyConnection, path: Path, resources: Resources
+    ) -> None:
         self.connection = connection
+        self.resources = resources
         self.path = path
 
     def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
@@ -82,24 +87,30 @@ class Store:
     def new_revision(self) -> None:
         self.change_setting("revision", uuid.uuid4().hex)
 
+    @property
+    def is_imported(self) -> bool:
+        return self.settings.smoothing == IMPORTED.name
+
     def require_counts(self, purpose: str) -> None:
+        if self.is_imported:
+            raise no_counts(self.path, purpose)
         if not self.tokens():
-            raise ModelError(f"{self.path} holds no text, so it cannot give {purpose}: add some")
+            raise ModelError(f"{self.path} holds no text, which {purpose} needs: add some")
 
     def tokens(self) -> int:
         return int(self.value("select coalesce(sum(tokens), 0) from _store.corpora"))
 
 
 @contextmanager
-def open_store(path: Path, *, write: bool = False, timeout: float = 0) -> Iterator[Store]:
+def open_store(path: Path, resources: Resources, write: bool = False) -> Iterator[Store]:
     """Hold DuckDB's lock on the file: shared for reading, exclusive for writing."""
     require_file(path)
     spill = Path(tempfile.gettempdir(), f"sqllm-{uuid.uuid4().hex}")
     # Attaching to a private instance gives the catalog a fixed name, whatever the file's is.
     connection = duckdb.connect(config={**_HARDENED, "temp_directory": str(spill)})
     try:
-        _attach(connection, path, write, timeout)
-        store = Store(connection, path)
+        _attach(connection, path, write, resources.timeout)
+        store = Store(connection, path, resources)
         _check_format(store)
         yield store
     except duckdb.Error as error:
@@ -152,7 +163,7 @@ def _check_format(store: Store) -> None:
     try:
         found = store.value("select version_num from _store.alembic_version")
     except duckdb.CatalogException:
-        raise _not_a_model(store.path) from None
+        raise ModelError(_not_a_model(store.path)) from None
     if found != FORMAT:
         raise ModelError(
             f"{store.path} has format {found}, from a newer release, and this sqllm reads "
@@ -160,16 +171,19 @@ def _check_format(store: Store) -> None:
         )
 
 
-def _not_a_model(path: Path) -> ModelError:
-    return ModelError(
-        f"{path} is not a sqllm model: give a file made by `sqllm add`, and give it first"
+def _not_a_model(path: Path) -> str:
+    return (
+        f"{path} is not a sqllm model: give a file made by `sqllm add` or `sqllm import`, "
+        "and give it first"
     )
 
 
 def _explain(path: Path, error: duckdb.Error) -> ModelError:
     cause = str(error).splitlines()[0] + "".join(getattr(error, "__notes__", []))
     if "not a valid DuckDB database" in cause:
-        return _not_a_model(path)
+        with path.open("rb") as file:
+            is_kenlm = file.read(len(KENLM_BINARY)) == KENLM_BINARY
+        return NotADatabaseError((kenlm_binary_refusal if is_kenlm else _not_a_model)(path))
     if isinstance(error, duckdb.OutOfMemoryException):
         remedy = "give it more memory, or free space for temporary files"
     elif "No space left" in cause or "quota" in cause or "too large" in cause:

@@ -50,6 +50,11 @@ def describe(store: Store) -> dict[str, Any]:
         "select n, coalesce(sum(ngrams), 0) as ngrams, d1, d2, d3, estimated "
         "from discounts left join counts_of_counts using (n) group by all order by n"
     )
+    if store.is_imported:
+        orders = " union all ".join(
+            f"select {n} as n, count(*) as ngrams from _store.listed_{n}"
+            for n in range(1, settings.order + 1)
+        )
     return {
         "format": FORMAT,
         "order": settings.order,

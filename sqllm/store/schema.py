@@ -1,5 +1,8 @@
 """Creates model files. This is the one place that loads SQLAlchemy and Alembic."""
 
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import astuple
 from pathlib import Path
 
@@ -10,8 +13,8 @@ from alembic.config import Config
 
 from sqllm.errors import ModelError, ModelExistsError
 from sqllm.paths import draft_of, publish_new
+from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
-from sqllm.store import word_list
 from sqllm.store.connection import Store, open_store
 from sqllm.store.views import create_views
 from sqllm.templates import PACKAGE
@@ -26,22 +29,27 @@ def migrations_folder() -> Path:
     return packaged if packaged.is_dir() else PACKAGE.parent / "migrations"
 
 
-def create(path: Path, settings: Settings, words: list[str]) -> None:
-    """Write an empty model. It appears whole or not at all, and never replaces a file."""
+def require_absent(path: Path) -> None:
+    if os.path.lexists(path):
+        raise ModelExistsError(f"{path} already exists: open it, or choose another name")
+
+
+@contextmanager
+def creating(path: Path, settings: Settings, resources: Resources) -> Iterator[Store]:
+    """An empty model to fill, in a transaction. It appears whole or not at all."""
+    require_absent(path)
     try:
         with draft_of(path) as draft:
             _migrate(draft, settings.order)
-            with open_store(draft, write=True) as store:
+            with open_store(draft, resources, write=True) as store:
                 store.execute("begin")
                 _fill(store, settings)
-                if words:
-                    word_list.enter(store, words)
                 create_views(store)
+                yield store
                 store.execute("commit; checkpoint")
             publish_new(draft, path)
-    except FileExistsError:
-        raise ModelExistsError(f"{path} already exists: open it, or choose another name") from None
     except (OSError, sa.exc.DBAPIError) as error:
+        require_absent(path)
         cause = str(getattr(error, "orig", error)).splitlines()[0]
         raise ModelError(
             f"cannot create {path} ({cause}): choose a folder that exists and can be written to"

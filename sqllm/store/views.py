@@ -11,11 +11,27 @@ from sqllm.templates import summary
 
 
 def create_views(store: Store) -> None:
+    _comment(store, "table _store.alembic_version", "The file's format, in one row.")
+    for name in ("settings", "corpora"):
+        _create_view(store, f"main.{name}", f"store/views/{name}")
+    if store.is_imported:
+        _create_imported_views(store)
+    else:
+        _create_counted_views(store)
+        create_default_views(store)
+
+
+def _create_imported_views(store: Store) -> None:
+    for name in ("vocabulary", "probabilities", "ngrams"):
+        _create_view(store, f"main.{name}", f"store/views/imported/{name}")
+    _create_macro(store, "next_words(history)", "store/views/imported/next_words")
+    _comment_on_columns(store)
+
+
+def _create_counted_views(store: Store) -> None:
     for n in range(1, store.settings.order + 1):
         _create_view(store, f"_store.ngrams_{n}", "store/views/ngrams_n", n=n)
     for name in (
-        "settings",
-        "corpora",
         "vocabulary",
         "ngrams",
         "corpus_ngrams",
@@ -35,8 +51,6 @@ def create_views(store: Store) -> None:
     )
     if store.settings.order > 1:
         _create_macro(store, "collocations(min_count := 5)", "store/views/collocations")
-    _comment(store, "table _store.alembic_version", "The file's format, in one row.")
-    create_default_views(store)
 
 
 def create_default_views(store: Store) -> None:

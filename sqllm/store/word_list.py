@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 
+import numpy as np
 import pyarrow as pa
 
 from sqllm.errors import InputError, ModelError
@@ -34,7 +35,10 @@ def read(word_list: WordList, settings: Settings) -> list[str]:
 
 
 def enter(store: Store, words: list[str]) -> None:
-    store.connection.register("batch_words", pa.table({"place": range(len(words)), "word": words}))
+    store.connection.register(
+        "batch_words",
+        pa.table({"place": np.arange(len(words)), "word": pa.array(words, pa.large_string())}),
+    )
     store.run("store/sql/new_words", {"permanent": True})
 
 

@@ -1,10 +1,12 @@
 """The tokenizers. Each normalizes text in Python, and leaves the cutting to a compiled rule."""
 
+import base64
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -26,6 +28,7 @@ _RULES = {
     "whitespace": splitting.WHITESPACE,
     "char": splitting.CHARACTERS,
     "jieba": splitting.WHITESPACE,
+    "sentencepiece": splitting.WHITESPACE,
 }
 _MARKER_OR_LINE_END = re.compile(f"({'|'.join(MARKERS)}|[\r\n])")
 _CJK = "[\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
@@ -43,8 +46,6 @@ class Encoded(NamedTuple):
 class Tokenizer:
     def __init__(self, settings: Settings) -> None:
         name = settings.tokenizer
-        if name not in _RULES:
-            raise OptionError(f"unknown tokenizer {name!r}: use one of {', '.join(_RULES)}")
         self._name, self.rule = name, _RULES[name]
         self._normalizing: list[Step] = [str.lower] if settings.lowercase else []
         if name != "whitespace":
@@ -54,6 +55,13 @@ class Tokenizer:
             import rjieba
 
             self._steps.append(partial(_segment, rjieba.cut))
+        if settings.piece_model:
+            pieces = _load_pieces(base64.b64decode(settings.piece_model))
+            self._steps.append(partial(_segment, partial(pieces.encode, out_type=str)))
+
+    @property
+    def normalizes(self) -> bool:
+        return bool(self._normalizing)
 
     def normalize(self, token: str) -> str:
         for step in self._normalizing:
@@ -98,8 +106,38 @@ class Tokenizer:
         """Text that has these tokens. Chinese and Japanese are written without spaces."""
         if self._name == "char":
             return "".join(words)
+        if self._name == "sentencepiece":
+            return "".join(words).replace("▁", " ").strip()
         text = " ".join(words)
         return text if self._name == "whitespace" else re.sub(_SPACE_BESIDE_CJK, "", text)
+
+
+def tokenizer_settings(choice: str) -> dict[str, Any]:
+    """The settings for a tokenizer as users name it."""
+    name, _, file = str(choice).partition(":")
+    if name not in _RULES or bool(file) != (name == "sentencepiece"):
+        raise OptionError(f"unknown tokenizer {choice!r}: use one of {', '.join(_RULES)}:FILE")
+    if not file:
+        return {"tokenizer": name}
+    try:
+        model = Path(file).expanduser().read_bytes()
+        _load_pieces(model).encode("a")
+    except (OSError, RuntimeError) as error:
+        cause = getattr(error, "strerror", "it is not one")
+        raise InputError(
+            f"cannot read the sentencepiece model {file} ({cause}): give a .model file"
+        ) from None
+    return {"tokenizer": name, "piece_model": base64.b64encode(model).decode()}
+
+
+def _load_pieces(model: bytes) -> Any:
+    try:
+        from sentencepiece import SentencePieceProcessor
+    except ImportError:
+        raise OptionError(
+            "this tokenizer needs sentencepiece: install sqllm with its `sentencepiece` extra"
+        ) from None
+    return SentencePieceProcessor(model_proto=model)
 
 
 def spelled(tokens: Tokens) -> list[str]:

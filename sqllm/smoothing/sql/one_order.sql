@@ -1,18 +1,7 @@
 -- One row is an n-gram that occurs, with its probability. `order_<n - 1>` has the order below.
-{% from "smoothing/sql/shared.sql" import combined, history_columns, kind with context %}
+{% from "smoothing/sql/shared.sql" import combined, events with context %}
 {% set history_words = words(n - 1) if n > 1 else "n" %}
-with events as not materialized (
-    select {{ n }} as n, {{ words(n) }}, ngrams.{{ kind(n) }}count as count,
-    {% if n == 1 %}
-        total, n1, n2, n3
-    from {{ store }}.ngrams_1 as ngrams
-    cross join empty_history
-    {% else %}
-        {{ history_columns(n) }}
-    from {{ store }}.ngrams_{{ n }} as ngrams
-    left join {{ store }}.statistics_{{ n - 1 }} as statistics using ({{ words(n - 1) }})
-    {% endif %}
-)
+with events as not materialized ({{ events(n) }})
 
 select
     {{ words(n, of="weights") }},

@@ -24,3 +24,17 @@
 {% macro bucket(count) -%}
     if(n = 1, 0, least(floor(log2({{ count }})), {{ BUCKETS - 1 }}))::int
 {%- endmacro %}
+
+{# One row is an n-gram that occurs, with the statistics of its history. #}
+{% macro events(n) %}
+    select {{ n }} as n, {{ words(n) }}, ngrams.{{ kind(n) }}count as count, ngrams.count as raw_count,
+    {% if n == 1 %}
+        total, n1, n2, n3
+    from {{ store }}.ngrams_1 as ngrams
+    cross join empty_history
+    {% else %}
+        {{ history_columns(n) }}
+    from {{ store }}.ngrams_{{ n }} as ngrams
+    left join {{ store }}.statistics_{{ n - 1 }} as statistics using ({{ words(n - 1) }})
+    {% endif %}
+{% endmacro %}

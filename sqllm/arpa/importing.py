@@ -1,0 +1,41 @@
+"""Makes a model file of an ARPA file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from sqllm.arpa.reading import ArpaFile, Ngrams
+from sqllm.files import ModelFiles
+from sqllm.settings import MARKERS, Settings
+from sqllm.smoothing.registry import IMPORTED
+from sqllm.store import schema, word_list
+
+_ROWS_PER_INSERT = 2**22
+
+
+def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settings) -> None:
+    schema.require_absent(files.path)
+    arpa = ArpaFile(source, encoding)
+    settings = replace(settings, order=len(arpa.counts), smoothing=IMPORTED.name)
+    with files.creating(settings) as store:
+        word_list.enter(store, arpa.words[len(MARKERS) :])
+        for n, parts in groupby(arpa.ngrams(), lambda rows: rows.word_ids.shape[1]):
+            for table in _tables(parts):
+                store.connection.register("arpa_rows", table)
+                store.execute(f"insert into _store.listed_{n} from arpa_rows")
+
+
+def _tables(parts: Iterator[Ngrams]) -> Iterator[pa.Table]:
+    batches, rows = [], 0
+    for word_ids, *values in parts:
+        columns = [*np.ascontiguousarray(word_ids.T), *values]
+        batches.append(pa.record_batch(columns, [f"c{place}" for place in range(len(columns))]))
+        if (rows := rows + len(word_ids)) >= _ROWS_PER_INSERT:
+            yield pa.Table.from_batches(batches)
+            batches, rows = [], 0
+    if batches:
+        yield pa.Table.from_batches(batches)

@@ -1,0 +1,47 @@
+"""Prunes a model into the temporary tables `order_<n>`. The store is not touched."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from sqllm import progress
+from sqllm.errors import OptionError
+from sqllm.index.listed import tabulate
+from sqllm.smoothing.registry import Form, Method
+from sqllm.store.connection import Store
+
+
+def count_thresholds(given: Sequence[int], order: int) -> list[int]:
+    """One per order. As with lmplz, the last one given holds for the orders above."""
+    thresholds = list(given) or [0]
+    if len(thresholds) > order or thresholds != sorted(thresholds) or thresholds[0] < 0:
+        raise OptionError(
+            f"cannot prune by {' '.join(map(str, given))}: give up to {order} counts, "
+            "from 0 up and never decreasing, as in --prune 0 1"
+        )
+    return thresholds + thresholds[-1:] * (order - len(thresholds))
+
+
+def check_entropy_threshold(threshold: float) -> None:
+    if not 0 <= threshold < math.inf:
+        raise OptionError(f"cannot prune by entropy {threshold}: give a small number, such as 1e-7")
+
+
+def prune(
+    store: Store, method: Method, thresholds: list[int], entropy: float, names: dict[str, Any]
+) -> dict[str, Any]:
+    """Gives `names` with the vocabulary that is left."""
+    orders = range(1, len(thresholds) + 1)
+    if thresholds[0]:
+        store.run("arpa/sql/frequent_words", {"threshold": thresholds[0]}, **names)
+        names = {**names, "vocabulary": "frequent_words"}
+    step = "prune_by_count" if method.form == Form.INTERPOLATED else "drop_rare"
+    if step == "drop_rare":
+        tabulate(store, method, **{**names, "vocabulary": "_store.vocabulary"})
+    for n, threshold in zip(orders, thresholds, strict=True):
+        progress.report("Pruning by count", n - 1, len(orders))
+        store.run(f"arpa/sql/{step}", {"threshold": threshold}, n=n, method=method, **names)
+    for n in reversed(orders[1:] if entropy else ()):
+        progress.report("Pruning by entropy", len(orders) - n, len(orders))
+        store.run("arpa/sql/prune_by_entropy", {"threshold": entropy}, n=n, **names)
+    return names

@@ -1,0 +1,155 @@
+"""Reads ARPA files in the dialects that toolkits write, and names the line of any fault."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from sqllm.errors import InputError
+from sqllm.kernels import arpa
+from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
+from sqllm.kernels.keys import word_keys
+from sqllm.kernels.splitting import PADDING
+from sqllm.kernels.table import empty_table, insert
+from sqllm.paths import KENLM_BINARY, describe, kenlm_binary_refusal
+from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
+from sqllm.text.lines import read_blocks, read_chunks
+from sqllm.text.tokenizers import verbatim
+
+LOG10_UNLISTED_UNK = -100.0  # as in KenLM
+_COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.ASCII | re.IGNORECASE)
+_MOST_PREAMBLE_LINES = 10_000
+_FAULTS = {
+    arpa.WRONG_FIELDS: "expected a log probability, {n} word(s) and perhaps a backoff",
+    arpa.NOT_A_NUMBER: "expected a number before the {n} word(s), and a number or nothing after",
+    arpa.POSITIVE: "the log probability is positive, so the probability is above 1",
+    arpa.UNKNOWN_WORD: "it has a word that is not among the 1-grams",
+}
+
+
+class Ngrams(NamedTuple):
+    word_ids: Ids  # a row for each n-gram
+    log10_probs: Floats
+    log10_backoffs: Floats
+
+
+class ArpaFile:
+    """Opening reads the header and the vocabulary. `ngrams` streams the rest, once."""
+
+    def __init__(self, path: Path, encoding: str) -> None:
+        self._name = describe(path)
+        if path.is_file() and next(read_chunks(path), b"").startswith(KENLM_BINARY):
+            raise InputError(kenlm_binary_refusal(path))
+        self._blocks = read_blocks(path, encoding)
+        self._text, self._start = bytes(PADDING), 0
+        self._lines_before = self._lines = 0  # ahead of the block in hand, and in it
+        self.counts = self._read_header()
+        self.words = list(MARKERS)  # at their ids
+        self._word_ids: Keys = empty_table(0, 0)
+        self._unigrams = self._read_unigrams()
+
+    def ngrams(self) -> Iterator[Ngrams]:
+        yield self._unigrams
+        for n in range(2, len(self.counts) + 1):
+            yield from (rows for rows, _ in self._section(n))
+        self._expect("\\end\\")
+
+    def _read_header(self) -> list[int]:
+        for line in islice(iter(self._take_line, None), _MOST_PREAMBLE_LINES):
+            if line.lower() == "\\data\\":
+                break
+        else:
+            raise InputError(f"{self._name} has no \\data\\ line: give an ARPA file")
+        counts: list[int] = []
+        while found := _COUNT.fullmatch(self._peek_line() or ""):
+            if int(found[1]) != len(counts) + 1:
+                raise self._fault(f"expected the count of order {len(counts) + 1}")
+            counts.append(int(found[2]))
+            if len(counts) > MAX_ORDER or sum(counts) > MAX_NGRAMS:
+                raise self._fault(
+                    f"past the limits of order {MAX_ORDER} and {MAX_NGRAMS:,} n-grams", "prune it"
+                )
+            self._take_line()
+        if not counts:
+            raise self._fault("expected a count such as `ngram 1=100`")
+        return counts
+
+    def _read_unigrams(self) -> Ngrams:
+        listed: dict[str, tuple[float, float]] = {}
+        for rows, spans in self._section(1):
+            values = zip(rows.log10_probs.tolist(), rows.log10_backoffs.tolist(), strict=True)
+            for (start, stop), value in zip(spans.tolist(), values, strict=True):
+                if (word := self._text[start:stop].decode()) in listed:
+                    self._start = start
+                    raise self._fault(f"{word!r} is listed twice")
+                listed[word] = value
+        for marker in (BOS, EOS):
+            if marker not in listed:
+                raise self._fault(
+                    f"the 1-grams end without {marker}", "train with sentence markers"
+                )
+        unknown = UNK.upper() if UNK.upper() in listed and UNK not in listed else UNK
+        listed.setdefault(unknown, (LOG10_UNLISTED_UNK, 0))
+        spelled = list(dict.fromkeys([unknown, BOS, EOS, *listed]))
+        self.words += spelled[len(MARKERS) :]
+        ids = np.arange(len(spelled), dtype=np.int32)
+        self._word_ids = empty_table(len(ids), len(ids))
+        insert(self._word_ids, word_keys(*verbatim(spelled)[:2]), ids)
+        return Ngrams(ids[:, None], *np.array([listed[word] for word in spelled]).T)
+
+    def _section(self, n: int) -> Iterator[tuple[Ngrams, Integers]]:
+        self._expect(f"\\{n}-grams:")
+        found = 0
+        while (line := self._peek_line()) is not None and not line.startswith("\\"):
+            ids, values, spans, self._start, fault = arpa.parse_rows(
+                self._text, self._start, self._lines, n, self._word_ids
+            )
+            if fault:
+                raise self._fault(_FAULTS[fault].format(n=n))
+            found += len(spans)
+            yield Ngrams(ids.reshape(-1, n), *values[:, : len(spans)]), spans
+        if line is not None and found != self.counts[n - 1]:
+            raise self._fault(
+                f"the {n}-grams end after {found:,} rows, "
+                f"but the header says {self.counts[n - 1]:,}"
+            )
+
+    def _expect(self, heading: str) -> None:
+        line = self._peek_line()
+        if line is None:
+            raise self._fault("the file is cut off before \\end\\", "fetch it again")
+        if line.lower() != heading:
+            raise self._fault(f"expected {heading}, not {line!r:.60}")
+        self._take_line()
+
+    def _peek_line(self) -> str | None:
+        """The next line that is not blank, or None at the end."""
+        while self._start < len(self._text) - PADDING or self._next_block():
+            end = self._text.index(b"\n", self._start)
+            if line := self._text[self._start : end].strip(b"\0\t\v\f "):
+                return line.decode()
+            self._start = end + 1
+        return None
+
+    def _take_line(self) -> str | None:
+        if (line := self._peek_line()) is not None:
+            self._start = self._text.index(b"\n", self._start) + 1
+        return line
+
+    def _next_block(self) -> bool:
+        if (block := next(self._blocks, None)) is None:
+            return False
+        if "\r" in block:
+            block = block.replace("\r\n", "\n").replace("\r", "\n")
+        ending = b"" if block.endswith("\n") else b"\n"
+        self._text, self._start = b"".join([block.encode(), ending, bytes(PADDING)]), 0
+        self._lines_before += self._lines
+        self._lines = int(np.count_nonzero(np.frombuffer(self._text, np.uint8) == ord("\n")))
+        return True
+
+    def _fault(self, cause: str, remedy: str = "fix it, or export it again") -> InputError:
+        line = self._lines_before + min(self._text.count(b"\n", 0, self._start) + 1, self._lines)
+        return InputError(f"{self._name}, line {line}: {cause}: {remedy}")

@@ -1,0 +1,81 @@
+"""Commands for ARPA files."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+from typer.core import TyperCommand
+
+from sqllm.cli.options import (
+    Budget,
+    Lowercase,
+    ModelPath,
+    OutputFormat,
+    Scoring,
+    open_model,
+    with_options,
+)
+from sqllm.cli.output import print_rows
+
+
+class SeveralThresholds(TyperCommand):
+    """Lets `--prune` take several numbers, as lmplz's does."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        words: list[str] = []
+        for word in args:
+            continues = word.isdecimal() and words[-2:-1] == ["--prune"]
+            words += ["--prune", word] if continues else [word]
+        return super().parse_args(ctx, words)
+
+
+@with_options
+def export(
+    model: ModelPath,
+    out: Annotated[
+        Path,
+        Argument(metavar="OUT", help="May end in .gz, .bz2, .xz or .zst; - is standard output."),
+    ],
+    prune: Annotated[
+        list[int] | None,
+        Option(metavar="T...", help="Per order, drop n-grams with at most this count."),
+    ] = None,
+    prune_entropy: Annotated[
+        float, Option(help="Drop n-grams that lower perplexity by less than this share.")
+    ] = 0,
+    format: OutputFormat = None,
+    *,
+    scoring: Scoring,
+    budget: Budget,
+) -> None:
+    """Write an ARPA file.
+
+    Example: sqllm export news.duckdb news.arpa.gz --prune 0 1
+    """
+    counts = open_model(model, **budget).export_arpa(out, prune or (), prune_entropy, **scoring)
+    if str(out) != "-" and out.is_file():
+        print_rows(("n", "ngrams"), [list(enumerate(counts, 1))], format)
+
+
+@with_options
+def import_(
+    model: ModelPath,
+    source: Annotated[
+        Path, Argument(metavar="IN", help="An ARPA file; - is standard input.", readable=False)
+    ],
+    tokenizer: Annotated[str, Option(help="How to cut the text to be scored.")] = "whitespace",
+    lowercase: Lowercase = None,
+    encoding: Annotated[str, Option(help="The ARPA file's encoding.")] = "utf-8",
+    format: OutputFormat = None,
+    *,
+    budget: Budget,
+) -> None:
+    """Create a model from an ARPA file.
+
+    Example: sqllm import speech.duckdb speech.arpa.gz
+    """
+    from sqllm.model import Model
+
+    imported = Model.import_arpa(model, source, tokenizer, bool(lowercase), encoding, **budget)
+    orders = imported.info()["orders"]
+    print_rows(("n", "ngrams"), [[(order["n"], order["ngrams"]) for order in orders]], format)
