@@ -1,5 +1,6 @@
 """An n-gram language model that lives in a DuckDB file."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from sqllm.errors import BusyError, InputError, ModelError, OptionError, QueryError, SqllmError
@@ -7,6 +8,7 @@ from sqllm.text.sources import TextFile
 
 if TYPE_CHECKING:
     from sqllm.model import Model
+    from sqllm.shards.counting import count
 
 __all__ = [
     "BusyError",
@@ -17,13 +19,12 @@ __all__ = [
     "QueryError",
     "SqllmError",
     "TextFile",
+    "count",
 ]
 
 
 def __getattr__(name: str) -> object:
-    # Model brings in Numba, which `sqllm --help` should not wait for.
-    if name == "Model":
-        from sqllm.model import Model
-
-        return Model
+    # These bring in Numba, which `sqllm --help` should not wait for.
+    if module := {"Model": "sqllm.model", "count": "sqllm.shards.counting"}.get(name):
+        return getattr(import_module(module), name)
     raise AttributeError(f"module 'sqllm' has no attribute {name!r}")

@@ -13,6 +13,10 @@ class InputError(SqllmError):
     """Text or a data file cannot be read."""
 
 
+class EmptyTextError(InputError):
+    """A text has no word."""
+
+
 class ModelError(SqllmError):
     """The model is missing or damaged, or cannot do what was asked in its present state."""
 

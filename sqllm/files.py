@@ -12,7 +12,7 @@ from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
-from sqllm.paths import require_file
+from sqllm.paths import delete_drafts, draft_of, require_file
 from sqllm.resources import Resources
 from sqllm.settings import Settings
 from sqllm.smoothing.registry import IMPORTED, METHODS
@@ -29,7 +29,7 @@ class ModelFiles:
     def __init__(self, path: Path, resources: Resources) -> None:
         self.path = path
         self.resources = resources
-        self._folder = Folder(path)
+        self.folder = Folder(path)
 
     def reading(self) -> AbstractContextManager["Store"]:
         from sqllm.store.connection import open_store
@@ -39,13 +39,13 @@ class ModelFiles:
     def published(self) -> Snapshot | None:
         """The index, if it is known to be current without waiting for the store."""
         require_file(self.path)
-        manifest = self._folder.read_manifest()
+        manifest = self.folder.read_manifest()
         if not isinstance(manifest, dict):
             return None
         if manifest.get("stamp") == stamp(self.path) or (
             manifest.get("stamp") is None and self._is_being_written()
         ):
-            return Snapshot.load(self._folder, manifest)
+            return Snapshot.load(self.folder, manifest)
         return None
 
     def derive(
@@ -57,7 +57,7 @@ class ModelFiles:
                 return snapshot, make(snapshot, None)
             except NotCachedError:
                 pass
-        with self.reading() as store, self._folder.building():
+        with self.reading() as store, self.folder.building():
             snapshot = self.current(store)
             return snapshot, make(snapshot, store)
 
@@ -67,7 +67,7 @@ class ModelFiles:
 
         snapshot = self._matching(store)
         if snapshot is None:
-            snapshot = self._describe(store, build_index(store, self._folder))
+            snapshot = self._describe(store, build_index(store, self.folder))
             snapshot.discard_others()
         snapshot.publish(stamp(self.path))
         return snapshot
@@ -80,11 +80,11 @@ class ModelFiles:
         with ExitStack() as cleanup:
             with schema.creating(self.path, settings, self.resources) as store:
                 draft = ModelFiles(store.path, self.resources)
-                cleanup.callback(draft._folder.delete)
+                cleanup.callback(draft.folder.delete)
                 yield store
                 if store.is_imported:
                     Source(draft.current(store), store).component(IMPORTED, settings.order)
-            self._folder.replace_with(draft._folder)
+            self.folder.replace_with(draft.folder)
 
     @contextmanager
     def updating(self) -> Iterator["Update"]:
@@ -99,11 +99,11 @@ class ModelFiles:
             if not update.changed_tokens:
                 return
             update.finish()
-            if old and not update.recounts:
-                self._commit(store, update_index(store, self._folder, old.index))
-            else:
-                self._commit(store, build_index(store, self._folder))
             notice_fixed_discounts(store)
+            if old and not update.recounts:
+                self._commit(store, update_index(store, self.folder, old.index))
+            else:
+                self._commit(store, build_index(store, self.folder))
 
     @contextmanager
     def configuring(self) -> Iterator["Store"]:
@@ -112,39 +112,65 @@ class ModelFiles:
 
         with self._transaction() as (store, old):
             yield store
-            self._commit(store, old.index if old else build_index(store, self._folder))
+            self._commit(store, old.index if old else build_index(store, self.folder))
+
+    def compact(self) -> None:
+        from sqllm.index.build import build_index
+        from sqllm.store.compacting import replacing
+
+        with draft_of(self.path) as draft, self._writing(also=draft) as (store, _):
+            with replacing(store, draft):
+                new = self._prepared(store, build_index(store, self.folder))
+            self._publish(new)
 
     @contextmanager
-    def _transaction(self) -> Iterator[tuple["Store", Snapshot | None]]:
-        """Until it is committed, scorers go on using the old index."""
+    def _writing(self, also: Path | None = None) -> Iterator[tuple["Store", Snapshot | None]]:
+        """Hold the store alone. Scorers go on using the old index, if it is current."""
         from sqllm.store.connection import open_store
 
-        with open_store(self.path, self.resources, write=True) as store:
-            if store.is_imported:
-                raise no_counts(self.path, "changing it")
+        with open_store(self.path, self.resources, write=True, also=also) as store:
+            delete_drafts(self.path)
             old = self._matching(store)
             if old:
                 old.publish(None)
             else:
-                self._folder.withdraw_manifest()
+                self.folder.withdraw_manifest()
+            try:
+                yield store, old
+            finally:  # a failed update must not leave a full disk behind
+                if old and (self.folder.read_manifest() or {}).get("id") == old.id:
+                    old.discard_others()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[tuple["Store", Snapshot | None]]:
+        with self._writing() as (store, old):
+            if store.is_imported:
+                raise no_counts(self.path, "changing it")
             store.execute("begin")
             yield store, old
 
     def _commit(self, store: "Store", index: Index) -> None:
         store.new_revision()
+        new = self._prepared(store, index)
+        store.commit()
+        self._publish(new)
+
+    def _prepared(self, store: "Store", index: Index) -> Snapshot:
+        """The last step before the store changes. Scorers that start after it wait."""
         new = self._describe(store, index)
-        method = METHODS[new.settings.smoothing]
+        method = METHODS.get(new.settings.smoothing, IMPORTED)
         if not method.per_ngram:  # that would take longer than the update, and may not be wanted
             Source(new, store).component(method, new.settings.order)
         progress.report("Saving")
-        self._folder.withdraw_manifest()
-        # The checkpoint empties the log, so that the one file holds everything.
-        store.execute("commit; checkpoint")
-        new.publish(stamp(self.path))
-        new.discard_others()
+        self.folder.withdraw_manifest()
+        return new
+
+    def _publish(self, snapshot: Snapshot) -> None:
+        snapshot.publish(stamp(self.path))
+        snapshot.discard_others()
 
     def sizes(self) -> dict[str, int]:
-        return {"store_bytes": self.path.stat().st_size, "index_bytes": self._folder.size()}
+        return {"store_bytes": self.path.stat().st_size, "index_bytes": self.folder.size()}
 
     def delete_if_empty(self) -> None:
         from sqllm.store.connection import open_store
@@ -152,7 +178,7 @@ class ModelFiles:
         with open_store(self.path, self.resources, write=True) as store:
             if not store.tokens():
                 self.path.unlink()
-                self._folder.delete()
+                self.folder.delete()
 
     def _is_being_written(self) -> bool:
         from sqllm.store.connection import open_store
@@ -164,11 +190,11 @@ class ModelFiles:
             return True
 
     def _matching(self, store: "Store") -> Snapshot | None:
-        snapshot = Snapshot.load(self._folder, self._folder.read_manifest())
+        snapshot = Snapshot.load(self.folder, self.folder.read_manifest())
         return snapshot if snapshot and snapshot.revision == store.revision() else None
 
     def _describe(self, store: "Store", index: Index) -> Snapshot:
         from sqllm.store.corpora import corpus_names
 
         described = new_id(), store.revision(), store.settings, corpus_names(store)
-        return Snapshot(self._folder, *described, index)
+        return Snapshot(self.folder, *described, index)

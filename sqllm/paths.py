@@ -1,10 +1,12 @@
 """Checks and safe writing of files."""
 
+import glob
 import os
 import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from sqllm.errors import ModelError, OptionError, SqllmError
@@ -39,13 +41,34 @@ def require_file(model: Path) -> None:
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A name beside `path` to write under. Whatever still has that name afterwards is deleted."""
-    draft = path.with_name(f".draft-{uuid.uuid4().hex[:12]}{path.suffix}")
+    draft = path.with_name(f"{_draft_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix}")
     try:
         yield draft
     finally:
-        for leftover in (draft, draft.with_name(f"{draft.name}.wal")):
-            if os.path.lexists(leftover):
-                leftover.unlink()
+        for leftover in (draft, log_files(draft)[0]):
+            _delete(Path(leftover))
+
+
+def delete_drafts(path: Path) -> None:
+    """Clear away what killed processes left. Only for one that has the file to itself."""
+    for leftover in path.parent.glob(f"{glob.escape(_draft_prefix(path))}*"):
+        _delete(leftover)
+
+
+def log_files(database: Path) -> list[str]:
+    # DuckDB takes a `?` for the start of a URL's query, and names its logs accordingly.
+    head, mark, tail = str(database).partition("?")
+    return [f"{head}.wal{kind}{mark}{tail}" for kind in ("", ".checkpoint", ".recovery")]
+
+
+def _draft_prefix(path: Path) -> str:
+    return f".draft-{zlib.crc32(os.fsencode(path.name)):08x}-"
+
+
+def _delete(path: Path) -> None:
+    shutil.rmtree(path, ignore_errors=True)
+    with suppress(OSError):
+        path.unlink()
 
 
 def publish_new(draft: Path, path: Path) -> None:

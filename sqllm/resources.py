@@ -12,7 +12,7 @@ LEAST_MEMORY = 256 * 10**6
 
 
 class ResourceOptions(TypedDict, total=False):
-    memory: str | int | None  # bytes, or a size such as "4GB". Default: see `Store.memory`
+    memory: str | int | None  # bytes, or a size such as "4GB". Default: about half of what there is
     threads: int | None  # default: all that this process may use
     timeout: float  # seconds to wait for another connection to release the file
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqllm.errors import ModelError, OptionError
 
 MAX_ORDER = 10
+MAX_VOCABULARY = 50_000_000
 MAX_NGRAMS = 10**9  # where each needs weights of its own: ARPA files and Katz backoff
 DEFAULT_ORDER = 3
 DEFAULT_TOKENIZER = "standard"

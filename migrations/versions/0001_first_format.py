@@ -49,6 +49,7 @@ def upgrade() -> None:
         name=sa.Text,
         sentences=sa.BigInteger,
         tokens=sa.BigInteger,
+        has_counts=sa.Boolean,
     )
     table(
         "vocabulary",

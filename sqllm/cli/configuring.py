@@ -8,6 +8,7 @@ from typer import Argument, Option
 from typer.core import TyperCommand
 
 from sqllm.cli.options import (
+    Budget,
     ModelPath,
     OutputFormat,
     Reading,
@@ -60,12 +61,13 @@ def tune(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Fit parameters to held-out text, and store them. With --mix, fit the weights of corpora.
 
     Example: sqllm tune news.duckdb held_out.txt
     """
-    result = open_model(model).tune(TextFile(file, **reading), **scoring)
+    result = open_model(model, **budget).tune(TextFile(file, **reading), **scoring)
     print_rows(result._fields, [[result]], format)
 
 
@@ -77,10 +79,11 @@ def compare(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Print a text's perplexity under each method and order.
 
     Example: sqllm compare news.duckdb friday.txt
     """
-    rows = open_model(model).compare(TextFile(file, **reading), **scoring)
+    rows = open_model(model, **budget).compare(TextFile(file, **reading), **scoring)
     print_rows(rows[0]._fields, [rows], format)

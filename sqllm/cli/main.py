@@ -13,6 +13,7 @@ from sqllm.cli import (
     configuring,
     exchanging,
     inspecting,
+    maintaining,
     predicting,
     scoring,
     selecting,
@@ -45,6 +46,9 @@ COMMANDS: tuple[Command, ...] = (
     analysing.report,
     exchanging.export,
     exchanging.import_,
+    maintaining.check,
+    maintaining.compact,
+    maintaining.count,
 )
 _PARSERS = {"tune": configuring.BareMix, "export": exchanging.SeveralThresholds}
 FAILURE, WRONG_USAGE = 1, 2

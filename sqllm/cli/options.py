@@ -11,6 +11,7 @@ from typer import Argument, Option
 from sqllm.cli.output import Format
 from sqllm.resources import ResourceOptions
 from sqllm.scoring.options import ScoringOptions
+from sqllm.settings import DEFAULT_ORDER, MAX_ORDER
 from sqllm.smoothing.registry import METHODS
 from sqllm.text.records import INPUT_FORMATS
 from sqllm.text.sources import ReadingOptions
@@ -27,6 +28,19 @@ TextPath = Annotated[
 ]
 Lowercase = Annotated[
     bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
+]
+TextPaths = Annotated[
+    list[Path],
+    Argument(metavar="FILE", help="Files or folders; - is standard input.", readable=False),
+]
+Order = Annotated[
+    int | None, Option(help=f"For a new model: 1 to {MAX_ORDER}. Default: {DEFAULT_ORDER}.")
+]
+TokenizerName = Annotated[
+    str | None,
+    Option(
+        help="For a new model: standard (default), whitespace, char, jieba or sentencepiece:FILE."
+    ),
 ]
 OutputFormat = Annotated[
     Format | None, Option("--format", help="Default: table on a terminal, tsv in a pipe.")

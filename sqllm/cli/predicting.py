@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from sqllm.cli.options import ModelPath, OutputFormat, Scoring, open_model, with_options
+from sqllm.cli.options import Budget, ModelPath, OutputFormat, Scoring, open_model, with_options
 from sqllm.cli.output import Format, print_rows, write
 from sqllm.cli.terminal import printable
 
@@ -18,6 +18,7 @@ def predict(
     format: OutputFormat = None,
     *,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """List the likeliest next words.
 
@@ -26,7 +27,9 @@ def predict(
     from sqllm.scoring.prediction import Prediction
 
     print_rows(
-        Prediction._fields, [open_model(model).predict(text, top, prefix, **scoring)], format
+        Prediction._fields,
+        [open_model(model, **budget).predict(text, top, prefix, **scoring)],
+        format,
     )
 
 
@@ -41,12 +44,15 @@ def generate(
     format: Annotated[Format | None, Option(help="Default: plain lines.")] = None,
     *,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Sample sentences.
 
     Example: sqllm generate news.duckdb --text "Tomorrow" --count 3 --seed 1
     """
-    sentences = open_model(model).generate(text, count, seed, temperature, max_words, **scoring)
+    sentences = open_model(model, **budget).generate(
+        text, count, seed, temperature, max_words, **scoring
+    )
     if format:
         print_rows(["text"], [[(sentence,) for sentence in sentences]], format)
     else:

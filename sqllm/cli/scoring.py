@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sqllm.cli.options import (
+    Budget,
     ModelPath,
     OutputFormat,
     Reading,
@@ -33,6 +34,7 @@ def score(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Print the log10 probability of each line.
 
@@ -45,9 +47,11 @@ def score(
         raise OptionError(f"both the file {file} and --text were given: give one of them")
     lines = text or TextFile(file or "-", **reading)
     if words:
-        print_rows(WordScore._fields, open_model(model).word_scores(lines, **scoring), format)
+        print_rows(
+            WordScore._fields, open_model(model, **budget).word_scores(lines, **scoring), format
+        )
     else:
-        print_rows(Score._fields, open_model(model).scores(lines, **scoring), format)
+        print_rows(Score._fields, open_model(model, **budget).scores(lines, **scoring), format)
 
 
 @with_options
@@ -58,12 +62,13 @@ def perplexity(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Print the perplexity of a whole text.
 
     Example: sqllm perplexity news.duckdb friday.txt
     """
-    result = open_model(model).evaluate(TextFile(file, **reading), **scoring)
+    result = open_model(model, **budget).evaluate(TextFile(file, **reading), **scoring)
     print_rows(result._fields, [[result]], format)
 
 
@@ -74,12 +79,13 @@ def explain(
     format: OutputFormat = None,
     *,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Show a sentence's probability word by word.
 
     Example: sqllm explain news.duckdb "It rained on Monday."
     """
-    steps = open_model(model).explain(text, **scoring)
+    steps = open_model(model, **budget).explain(text, **scoring)
     if resolve(format) == Format.TABLE and in_colour():
         write(" ".join(by_surprisal(step.word, step.log10_prob) for step in steps) + "\n\n")
     print_rows(steps[0]._fields, [steps], format)

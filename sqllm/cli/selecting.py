@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from sqllm.cli.options import (
+    Budget,
     ModelPath,
     OutputFormat,
     Reading,
@@ -27,6 +28,7 @@ def classify(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Print the likeliest corpus for each line. --mix names the candidates and their priors.
 
@@ -34,7 +36,7 @@ def classify(
     """
     from sqllm.scoring.selection import Classification
 
-    results = open_model(model).classify(TextFile(file, **reading), **scoring)
+    results = open_model(model, **budget).classify(TextFile(file, **reading), **scoring)
     print_rows(Classification._fields, results, format)
 
 
@@ -53,6 +55,7 @@ def filter_(
     *,
     reading: Reading,
     scoring: Scoring,
+    budget: Budget,
 ) -> None:
     """Pass on the records that score well, unchanged and in order.
 
@@ -61,7 +64,7 @@ def filter_(
     from sqllm.text.records import write_records
 
     text = TextFile(file, **reading)
-    kept = open_model(model).filter_batches(
+    kept = open_model(model, **budget).filter_batches(
         text, max_perplexity, best, against, max_difference, **scoring
     )
     if not sys.stdout.isatty():

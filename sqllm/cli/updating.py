@@ -1,7 +1,8 @@
 """Commands that change what a model holds."""
 
+import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,38 +10,34 @@ from sqllm.cli.options import (
     Budget,
     Lowercase,
     ModelPath,
+    Order,
     OutputFormat,
     Reading,
+    TextPaths,
+    TokenizerName,
     open_model,
     with_options,
 )
 from sqllm.cli.output import print_rows
-from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, MAX_ORDER
+from sqllm.errors import OptionError
 from sqllm.text.sources import TextFile
 
 
 @with_options
 def add(
     model: ModelPath,
-    files: Annotated[
-        list[Path], Argument(metavar="FILE", help="Text; - is standard input.", readable=False)
-    ],
+    files: TextPaths = [],  # noqa: B006 (Typer makes a new one)
     corpus: Annotated[
         str | None, Option(help="One name for all the files. Default: each file's stem.")
     ] = None,
     append: Annotated[bool, Option("--append", help="Add to a corpus that exists.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap a corpus that exists.")] = False,
-    order: Annotated[
-        int | None,
-        Option(help=f"For a new model: 1 to {MAX_ORDER}. Default: {DEFAULT_ORDER}."),
+    counts: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="Shards from `count`, in place of text.", readable=False),
     ] = None,
-    tokenizer: Annotated[
-        str | None,
-        Option(
-            help=f"For a new model: {DEFAULT_TOKENIZER} (default), whitespace, char, "
-            "jieba or sentencepiece:FILE."
-        ),
-    ] = None,
+    order: Order = None,
+    tokenizer: TokenizerName = None,
     lowercase: Lowercase = None,
     vocabulary: Annotated[
         Path | None,
@@ -62,8 +59,19 @@ def add(
         if vocabulary
         else None
     )
-    with Model.open_or_create(model, order, tokenizer, lowercase, words, **budget) as opened:
-        changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
+    settings: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
+    if bool(files) == bool(counts):
+        raise OptionError("there must be one thing to add: give either FILE... or --counts DIR")
+    if counts and not os.path.lexists(model):
+        from sqllm.shards.merging import settings_of_shards
+
+        given = {name: value for name, value in settings.items() if value is not None}
+        settings = settings_of_shards(counts) | given
+    with Model.open_or_create(model, **settings, vocabulary=words, **budget) as opened:
+        if counts:
+            changes = opened.add_counts(counts, corpus, append=append, replace=replace)
+        else:
+            changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
     print_rows(changes[0]._fields, [changes], format)
 
 

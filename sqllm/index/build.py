@@ -6,9 +6,9 @@ from itertools import chain
 import numpy as np
 import pyarrow as pa
 
-from sqllm import progress
-from sqllm.index.folder import Array, Folder
-from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment, new_id
+from sqllm.index.filling import Filler
+from sqllm.index.folder import Array, Folder, Pieces
+from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment
 from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all, word_keys
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
@@ -20,16 +20,16 @@ _STATISTICS = ", ".join(STATISTICS)
 _ALL_ZERO = ", ".join(f"coalesce({column}, 0) as {column}" for column in STATISTICS)
 # An overlay slows scoring and updates as it grows. Past these sizes a new base is made.
 _OVERLAY_SHARE = 1 / 16
-_OVERLAY_ENTRIES = 500_000
+_OVERLAY_ENTRIES = 20_000
 
 
 def build_index(store: Store, folder: Folder) -> Index:
     table, classes = build_base(store, "_store")
-    no_overlay = Segment(new_id(), empty_table(0, 0), classes[:, :0].copy())
-    return Index(Segment(new_id(), table, classes).saved(folder), no_overlay.saved(folder))
+    no_overlay = Segment.save(folder, empty_table(0, 0), classes[:, :0])
+    return Index(Segment.save(folder, table, classes), no_overlay)
 
 
-def build_base(store: Store, schema: str) -> tuple[Keys, Integers]:
+def build_base(store: Store, schema: str) -> tuple[Keys | Pieces, Integers]:
     """The table and the classes of a schema's statistics, over the whole vocabulary."""
     order = store.settings.order
     keys_by_id = keys_of_words(store, "_store.vocabulary")
@@ -44,14 +44,8 @@ def build_base(store: Store, schema: str) -> tuple[Keys, Integers]:
         f"select coalesce(sum(ngrams), 0) from {schema}.counts_of_counts "
         "where n > 1 and not adjusted"
     )
-    table = empty_table(ngrams, classes.shape[1])
-    done = 0
-    for keys, class_ids in chain(
-        _entries(store, sources, keys_by_id), _window_starts(store, schema, keys_by_id)
-    ):
-        done += len(insert(table, keys, class_ids))
-        progress.report("Indexing", done, ngrams)
-    return table, classes
+    entries = chain(_entries(store, sources, keys_by_id), window_starts(store, schema, keys_by_id))
+    return Filler(store, ngrams, classes.shape[1]).fill(entries), classes
 
 
 def update_index(store: Store, folder: Folder, index: Index) -> Index:
@@ -71,7 +65,7 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     table = empty_table(len(keys), index.base.classes.shape[1] + classes.shape[1])
     kept = insert(table, keys, class_ids)
     live = np.stack([keys[kept], class_ids[kept].astype(np.uint64)])
-    return Index(index.base, Segment(new_id(), table, classes, live).saved(folder))
+    return Index(index.base, Segment.save(folder, table, classes, live))
 
 
 def keys_of_words(store: Store, vocabulary: str) -> Keys:
@@ -136,7 +130,7 @@ def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator
             yield keys_of_ngrams(word_ids, keys_by_id), class_ids
 
 
-def _window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
+def window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
     """Every n-gram above order 1, as if it occurred once. Those that do not are in already."""
     places = range(1, store.settings.order + 1)
     query = f"select {', '.join(f'coalesce(w{n}, -1)' for n in places)} from {schema}.windows"

@@ -4,11 +4,13 @@ Each part is derived when first used, and then cached.
 """
 
 import hashlib
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from sqllm.index.folder import Array, Pieces
 from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
 from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Floats, Integers, Keys
@@ -57,7 +59,7 @@ class Source:
         index, form = self._index(), int(method.form)
         cached, name = self._snapshot.cached, f"{self._name}.{method.name}"
 
-        def list_ngrams(store: "Store") -> tuple[Keys, Floats]:
+        def list_ngrams(store: "Store") -> Iterator[Array | Pieces]:
             from sqllm.index.listed import list_method
 
             return list_method(store, method, **self.relations)
@@ -79,7 +81,7 @@ class Source:
         if self._corpus is None:
             return self._snapshot.index
 
-        def build(store: "Store") -> tuple[Keys, Integers]:
+        def build(store: "Store") -> tuple[Keys | Pieces, Integers]:
             from sqllm.index.build import build_base
 
             return build_base(store, self.relations["store"])

@@ -1,27 +1,38 @@
 """The folder beside a model that holds its index: sealed arrays, and a manifest that names them."""
 
+import io
 import json
 import os
 import shutil
+import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sqllm.errors import ModelError
 from sqllm.paths import draft_of
-from sqllm.progress import notices
 
 Array = NDArray[Any]
 _MANIFEST, _LOCK = "manifest.json", "lock"
 _NANOSECONDS = 10**9
 
 
+class Pieces(NamedTuple):
+    """An array that is too large to hold, in the order of its bytes."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int, ...]
+    pieces: Iterable[Array]
+
+
 class Folder:
-    """Nothing here is needed: what cannot be read is missing, and what cannot be saved is not."""
+    """Nothing here is needed: what cannot be read is missing, and is made again."""
 
     def __init__(self, model: Path) -> None:
         self.model = model
@@ -29,34 +40,30 @@ class Folder:
 
     def load(self, name: str) -> Array | None:
         """Map a saved array, unless it is missing or damaged."""
-        file = self.path / f"{name}.npy"
+        return _map(self.path / f"{name}.npy", trust_seal=True)
+
+    def save(self, name: str, array: Array | Pieces) -> Array:
+        """Store an array of 8-byte items, and give it back mapped."""
+        if not isinstance(array, Pieces):
+            array = Pieces(array.dtype, array.shape, [array])
         try:
-            whole = np.memmap(file, np.uint64, "r")
-            sealed_at, checksum = whole[-2:].tolist()
-            # Any later write moves the file's time off its seal. Only then is it read in full.
-            if file.stat().st_mtime_ns != sealed_at and _checksum(whole[:-2]) != checksum:
-                return None
-            return np.asarray(np.load(file, mmap_mode="r"))
-        except (OSError, ValueError, EOFError):
-            return None
+            with ExitStack() as stack:
+                folder = self.path
+                if not self._is_writable():  # then it lasts only as long as it is mapped
+                    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+                file = folder / f"{name}.npy"
+                with draft_of(file) as draft:
+                    _write_sealed(draft, array)
+                    mapped = np.asarray(np.load(draft, mmap_mode="r"))
+                    draft.replace(file)
+                return mapped
+        except OSError as error:
+            raise ModelError(
+                f"cannot write the index in {self.path} ({error.strerror}): free some disk space"
+            ) from None
 
-    def save(self, name: str, array: Array) -> Array:
-        """Store an array of 8-byte items, and give it back read-only."""
-
-        def write(file: BinaryIO) -> None:
-            np.save(file, array)
-            file.flush()
-            sealed_at = (int(time.time()) // 2 - 1) * 2 * _NANOSECONDS  # FAT counts in twos
-            seal = [sealed_at, _checksum(np.memmap(file.name, np.uint64, "r"))]
-            file.write(np.array(seal, np.uint64).tobytes())
-            file.flush()
-            os.fsync(file.fileno())
-            os.utime(file.name, ns=(sealed_at, sealed_at))
-
-        self._write(f"{name}.npy", write)
-        saved = self.load(name)
-        array.flags.writeable = False
-        return array if saved is None else saved
+    def damaged_files(self) -> list[str]:
+        return [file.name for file in self._arrays() if _map(file, trust_seal=False) is None]
 
     def read_manifest(self) -> Any:
         try:
@@ -65,7 +72,10 @@ class Folder:
             return None
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        self._write(_MANIFEST, lambda file: file.write(json.dumps(manifest).encode()))
+        if self._is_writable():
+            with suppress(OSError), draft_of(self.path / _MANIFEST) as draft:
+                draft.write_text(json.dumps(manifest))
+                draft.replace(self.path / _MANIFEST)
 
     def withdraw_manifest(self) -> None:
         with suppress(OSError):
@@ -74,12 +84,12 @@ class Folder:
     def keep_only(self, ids: Collection[str]) -> None:
         """Delete the arrays whose names start with none of these ids. Mapped ones live on."""
         with suppress(OSError):
-            for file in self.path.glob("*.npy"):
+            for file in self.path.glob("*.npy"):  # drafts too
                 if file.name.partition(".")[0] not in ids:
                     file.unlink()
 
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self.path.glob("[!.]*.npy"))
+        return sum(file.stat().st_size for file in self._arrays())
 
     def delete(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
@@ -97,24 +107,52 @@ class Folder:
 
         with ExitStack() as stack:
             with suppress(OSError):
-                self._create()
+                self._is_writable()
                 stack.enter_context(FileLock(self.path / _LOCK))
             yield
 
-    def _create(self) -> None:
-        # Whoever may not read the model may not read its index either.
-        mode = self.model.stat().st_mode & 0o666
-        self.path.mkdir(mode | (mode & 0o444) >> 2 | 0o700, exist_ok=True)
+    def _arrays(self) -> Iterable[Path]:
+        return self.path.glob("[!.]*.npy")
 
-    def _write(self, name: str, write: Callable[[BinaryIO], object]) -> None:
-        try:
-            self._create()
-            with draft_of(self.path / name) as draft:
-                with draft.open("wb") as file:
-                    write(file)
-                draft.replace(self.path / name)
-        except OSError as error:
-            notices.debug("%s stays in memory: %s", name, error)
+    def _is_writable(self) -> bool:
+        """Also creates the folder."""
+        with suppress(OSError):
+            # Whoever may not read the model may not read its index either.
+            mode = self.model.stat().st_mode & 0o666
+            self.path.mkdir(mode | (mode & 0o444) >> 2 | 0o700)
+        return os.access(self.path, os.W_OK) and self.path.is_dir()
+
+
+def _write_sealed(path: Path, array: Pieces) -> None:
+    """A .npy file, followed by its modification time and its checksum."""
+    header = io.BytesIO()
+    description = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
+    np.lib.format.write_array_header_1_0(header, description)
+    checksum = 0
+    with path.open("wb") as file:
+        for piece in chain([np.frombuffer(header.getvalue(), np.uint64)], array.pieces):
+            words = piece.reshape(-1).view(np.uint64)
+            checksum += _checksum(words)
+            file.write(words.data)
+            del piece, words  # before the next one is made
+        sealed_at = (int(time.time()) // 2 - 1) * 2 * _NANOSECONDS  # FAT counts in twos
+        file.write(np.array([sealed_at, checksum % 2**64], np.uint64).tobytes())
+        file.flush()
+        os.fsync(file.fileno())
+    os.utime(path, ns=(sealed_at, sealed_at))
+
+
+def _map(path: Path, trust_seal: bool) -> Array | None:
+    try:
+        whole = np.memmap(path, np.uint64, "r")
+        sealed_at, checksum = whole[-2:].tolist()
+        # Any later write moves the file's time off its seal. Only then need it be read in full.
+        untouched = trust_seal and path.stat().st_mtime_ns == sealed_at
+        if untouched or _checksum(whole[:-2]) == checksum:
+            return np.asarray(np.load(path, mmap_mode="r"))
+    except (OSError, ValueError, EOFError):
+        pass
+    return None
 
 
 def _checksum(words: Array) -> int:

@@ -1,5 +1,7 @@
 """An index with weights for each n-gram, for models in backoff form that classes cannot hold."""
 
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,13 +9,15 @@ import numpy as np
 from sqllm import progress
 from sqllm.errors import InputError, ModelError
 from sqllm.index.build import columns, keys_of_ngrams, keys_of_words
-from sqllm.kernels.compiler import Floats, Keys
-from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, UNSEEN
-from sqllm.kernels.table import empty_table, insert
+from sqllm.index.filling import Filler
+from sqllm.index.folder import Pieces
+from sqllm.kernels.compiler import Ids, Keys
+from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
 from sqllm.settings import MAX_NGRAMS
 from sqllm.smoothing.registry import IMPORTED, Method
 from sqllm.store.connection import Store
 
+_FIXED_CLASSES = max(UNSEEN, EMPTY_HISTORY) + 1
 # For each order: how many n-grams, and a query for their words, probabilities and backoffs.
 Listing = list[tuple[int, str]]
 
@@ -43,41 +47,44 @@ def imported_form(store: Store) -> Listing:
     ]
 
 
-def list_method(store: Store, method: Method, /, **names: Any) -> tuple[Keys, Floats]:
-    """A table, and weights in which each n-gram is a class of its own."""
+def list_method(store: Store, method: Method, /, **names: Any) -> Iterator[Keys | Pieces]:
+    """A table and, once that is saved, weights in which each n-gram is a class of its own."""
     if method is IMPORTED:
         listing = imported_form(store)
     else:
         tabulate(store, method, **names)
         listing = backoff_form(store, **names)
-    done = EMPTY_HISTORY + 1
-    total = done + sum(count for count, _ in listing)
+    count = sum(count for count, _ in listing)
+    total = _FIXED_CLASSES + count
     if total > MAX_NGRAMS:
         raise ModelError(f"{method.name} is limited to {MAX_NGRAMS:,} n-grams: use another method")
     keys_by_id = keys_of_words(store, "_store.vocabulary")
-    table, weights = empty_table(total, total, has_gaps=method is IMPORTED), np.empty((total, 2))
-    weights[[UNSEEN, EMPTY_HISTORY]] = 0, 1
-    for n, (_, query) in enumerate(listing, 1):
-        repeats = 0
-        for *word_ids, probabilities, backoffs in columns(store, query):
-            rows = weights[done : done + len(backoffs)]
-            rows[:, DISCOUNTED_COUNT], rows[:, BACKOFF] = probabilities, backoffs
-            class_ids = np.arange(done, done + len(rows), dtype=np.int32)
-            repeats += len(rows) - len(
-                insert(table, keys_of_ngrams(word_ids, keys_by_id), class_ids)
-            )
-            done += len(rows)
-            progress.report("Indexing", done, total)
-        if repeats and method is IMPORTED:
-            _refuse_repeats(store, n)
-    return table, weights
+    filler = Filler(store, count, total, has_gaps=method is IMPORTED)
+    with store.spill_file(in_memory=store.index_memory) as weights:
+
+        def entries() -> Iterator[tuple[Keys, Ids]]:
+            weights.write(np.array([[0.0, 1.0]] * _FIXED_CLASSES).tobytes())
+            done = _FIXED_CLASSES
+            for _, query in listing:
+                for *word_ids, probabilities, backoffs in columns(store, query):
+                    weights.write(np.column_stack([probabilities, backoffs]).data)
+                    class_ids = np.arange(done, done + len(backoffs), dtype=np.int32)
+                    yield keys_of_ngrams(word_ids, keys_by_id), class_ids
+                    done += len(backoffs)
+
+        yield filler.fill(entries())
+        if filler.added < count and method is IMPORTED:
+            _refuse_repeats(store)
+        weights.seek(0)
+        pieces = map(np.frombuffer, iter(partial(weights.read, 2**24), b""))
+        yield Pieces(np.dtype(np.float64), (total, 2), pieces)
 
 
 def _rows(store: Store, table: str) -> int:
     return int(store.value(f"select count(*) from {table}"))
 
 
-def _refuse_repeats(store: Store, n: int) -> None:
-    query = "select ngram from ngrams where n = ? group by ngram having count(*) > 1 limit 1"
-    if ngram := store.value(query, [n]):  # else two fingerprints happen to be equal
+def _refuse_repeats(store: Store) -> None:
+    query = "select ngram from ngrams group by ngram having count(*) > 1 limit 1"
+    if ngram := store.value(query):  # else two fingerprints happen to be equal
         raise InputError(f"the n-gram {ngram!r} is listed twice: keep one of the rows")

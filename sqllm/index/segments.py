@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from sqllm.index.folder import Folder
+from sqllm.index.folder import Folder, Pieces
 from sqllm.kernels.compiler import Integers, Keys
 
 STATISTICS = (
@@ -15,6 +15,8 @@ STATISTICS = (
     *("adjusted_total", "adjusted_n1", "adjusted_n2", "adjusted_n3"),
 )
 CLASS_COLUMNS = ("n", *STATISTICS)
+_PARTS = ("table", "classes", "entries")
+_NO_ENTRIES = np.zeros((2, 0), np.uint64)
 
 
 def new_id() -> str:
@@ -27,7 +29,7 @@ class Segment:
     table: Keys  # from n-gram keys to class ids
     classes: Integers  # a row for each of CLASS_COLUMNS, a column for each class that it adds
     # An overlay's keys and class ids, from which the next overlay is made.
-    entries: Keys = field(default_factory=lambda: np.zeros((2, 0), np.uint64))
+    entries: Keys = field(default_factory=lambda: _NO_ENTRIES)
 
     @classmethod
     def load(cls, folder: Folder, id: str) -> "Segment | None":
@@ -36,12 +38,12 @@ class Segment:
             return None
         return cls(id, table, classes, entries)
 
-    def saved(self, folder: Folder) -> "Segment":
-        arrays = (folder.save(f"{self.id}.{part}", getattr(self, part)) for part in _PARTS)
-        return Segment(self.id, *arrays)
-
-
-_PARTS = ("table", "classes", "entries")
+    @classmethod
+    def save(
+        cls, folder: Folder, table: Keys | Pieces, classes: Integers, entries: Keys = _NO_ENTRIES
+    ) -> "Segment":
+        id, arrays = new_id(), (table, classes, entries)
+        return cls(id, *map(folder.save, (f"{id}.{part}" for part in _PARTS), arrays))
 
 
 @dataclass(frozen=True)

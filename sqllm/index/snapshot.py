@@ -1,12 +1,13 @@
 """One revision of a model, as far as scoring needs it. It holds no lock on the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from sqllm.index.folder import Array, Folder
+from sqllm.index.folder import Array, Folder, Pieces
 from sqllm.index.segments import Index, Segment
+from sqllm.paths import log_files
 from sqllm.settings import Settings
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ LAYOUT = 1  # raise it when keys, tables or weights change their meaning
 def stamp(model: Path) -> list[int]:
     """What the file system knows of a model. While it stays the same, so does the model."""
     status = model.stat()
-    has_log = model.with_name(f"{model.name}.wal").exists()
+    has_log = Path(log_files(model)[0]).exists()
     return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, has_log]
 
 
@@ -38,7 +39,9 @@ class Snapshot:
     @classmethod
     def load(cls, folder: Folder, manifest: Any) -> "Snapshot | None":
         try:
-            if manifest["layout"] != LAYOUT:
+            if manifest["layout"] != LAYOUT or not all(
+                manifest[name].isalnum() for name in ("id", "base", "overlay")
+            ):
                 return None
             base, overlay = (Segment.load(folder, manifest[part]) for part in ("base", "overlay"))
             if base is None or overlay is None:
@@ -46,7 +49,7 @@ class Snapshot:
             settings = Settings(**manifest["settings"])
             described = manifest["id"], manifest["revision"], settings, manifest["corpora"]
             return cls(folder, *described, Index(base, overlay))
-        except (KeyError, TypeError):
+        except (AttributeError, KeyError, TypeError):
             return None
 
     def publish(self, stamp: list[int] | None) -> None:
@@ -72,7 +75,7 @@ class Snapshot:
         name: str,
         parts: Sequence[str],
         store: "Store | None",
-        derive: Callable[["Store"], Sequence[Array]],
+        derive: Callable[["Store"], Iterable[Array | Pieces]],
         of_counts: bool = False,
     ) -> list[Array]:
         """Arrays that belong to this revision, derived from the store if they are not saved.

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sqllm.kernels.characters import byte_at
-from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys, inline, kernel, load8
+from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys, at, inline, kernel, load8
 from sqllm.kernels.splitting import UNK_BYTES, UNK_SIZE
 
 NO_KEY = np.uint64(0)
@@ -57,4 +57,5 @@ def word_keys(spelling: Bytes, offsets: Integers) -> Keys:
 def extend_all(histories: Keys, word_ids: Ids, keys_by_id: Keys) -> None:
     """Extend each history by a word, in place. A negative id, meaning no word, gives NO_KEY."""
     for row, word_id in enumerate(word_ids):
-        histories[row] = extend(histories[row], keys_by_id[word_id]) if word_id >= 0 else NO_KEY
+        known = 0 <= word_id < len(keys_by_id)
+        histories[row] = extend(histories[row], keys_by_id[at(word_id)]) if known else NO_KEY

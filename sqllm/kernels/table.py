@@ -7,24 +7,39 @@ the bucket. A slot holds the key's low bits above the class id plus one, or 0 if
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sqllm.kernels.compiler import Ids, Keys, at, compare8, inline, kernel, prefetch
+from sqllm.kernels.compiler import Ids, Integers, Keys, at, compare8, inline, kernel, prefetch
 from sqllm.kernels.keys import NO_KEY
 
 _KEYS_AHEAD = 64  # how far prefetching runs ahead
 _BUCKET = _HEADER = 8
-_BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS = range(3)  # places in the header
-_PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
+_BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS, _FIRST_SLOT = range(4)  # places in the header
+PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
 _LOAD = 0.7
 
 
-def empty_table(entries: int, classes: int, has_gaps: bool = False) -> Keys:
-    """With `has_gaps`, it may hold an n-gram without its history or its suffix."""
-    pages = -int(-entries // (_LOAD * _PAGE))
-    padded = np.zeros(_HEADER + pages * _PAGE + _BUCKET, np.uint64)
-    table = padded[-padded.ctypes.data // 8 % _BUCKET :][: len(padded) - _BUCKET]  # aligned
-    table[_BUCKET_COUNT] = pages * _PAGE // _BUCKET
-    table[_CLASS_BITS] = classes.bit_length()
-    table[_HAS_GAPS] = has_gaps
+def page_count(entries: int) -> int:
+    return -int(-entries // (_LOAD * PAGE))
+
+
+def slots(pages: int) -> int:
+    return _HEADER + pages * PAGE
+
+
+def empty_table(entries: int, classes: int) -> Keys:
+    return part_of_table(page_count(entries), classes, False, 0, page_count(entries))
+
+
+def part_of_table(
+    all_pages: int, classes: int, has_gaps: bool, first_page: int, pages: int
+) -> Keys:
+    """Some empty pages behind a header. They work as a table for the keys that belong there.
+
+    With `has_gaps`, the table may hold an n-gram without its history or its suffix.
+    """
+    padded = np.zeros(slots(pages) + _BUCKET, np.uint64)
+    table = padded[-padded.ctypes.data // 8 % _BUCKET :][: slots(pages)]  # on a cache line
+    table[_BUCKET_COUNT], table[_FIRST_SLOT] = all_pages * PAGE // _BUCKET, first_page * PAGE
+    table[_CLASS_BITS], table[_HAS_GAPS] = classes.bit_length(), has_gaps
     return table
 
 
@@ -34,14 +49,18 @@ def has_gaps(table: Keys) -> bool:
 
 
 @inline
+def _first_slot(key: np.uint64, buckets: np.uint64) -> int:
+    return int(np.int64((key >> np.uint64(32)) * buckets >> np.uint64(32))) * _BUCKET
+
+
+@inline
 def _home(table: Keys, key: np.uint64) -> int:
-    bucket = (key >> np.uint64(32)) * table[_BUCKET_COUNT] >> np.uint64(32)
-    return int(np.int64(bucket)) * _BUCKET
+    return _first_slot(key, table[_BUCKET_COUNT]) - int(np.int64(table[_FIRST_SLOT]))
 
 
 @inline
 def _next_bucket(start: int) -> int:
-    return start & -_PAGE | (start + _BUCKET) & (_PAGE - 1)
+    return start & -PAGE | (start + _BUCKET) & (PAGE - 1)
 
 
 @inline
@@ -88,14 +107,40 @@ def find_all(table: Keys, keys: Keys, count: int, class_ids: Ids) -> None:
 
 
 @kernel
-def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
-    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
+def _worth_inserting(keys: Keys) -> Ids:
+    """The places of the keys, without NO_KEY and without the repeats that sorted input has."""
     rows = np.empty(len(keys), np.int32)
     count, previous = 0, NO_KEY
     for row, key in enumerate(keys):
         rows[at(count)] = row
-        count += (key != previous) & (key != NO_KEY)  # sorted input repeats itself
+        count += (key != previous) & (key != NO_KEY)
         previous = key
+    return rows[:count]
+
+
+@kernel
+def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Integers]:
+    """The places of the keys, grouped by their part of a table, and where each group ends."""
+    rows, buckets = _worth_inserting(keys), np.uint64(all_pages * PAGE // _BUCKET)
+    parts = np.empty(len(rows), np.int64)
+    ends = np.zeros((all_pages + part_pages - 1) // part_pages + 1, np.int64)
+    for index, row in enumerate(rows):
+        parts[index] = _first_slot(keys[row], buckets) // (part_pages * PAGE)
+        ends[parts[index] + 1] += 1
+    for part in range(1, len(ends)):
+        ends[part] += ends[part - 1]
+    grouped = np.empty_like(rows)
+    for index, row in enumerate(rows):
+        grouped[ends[parts[index]]] = row
+        ends[parts[index]] += 1
+    return grouped, ends[:-1]
+
+
+@kernel
+def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
+    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
+    rows = _worth_inserting(keys)
+    count = len(rows)
     added = 0
     for index in range(count):
         expect(table, keys[at(rows[at(min(index + _KEYS_AHEAD, count - 1))])])

@@ -68,13 +68,18 @@ class Predictor:
             probabilities += share * continuations(before, after, unigrams, *part.for_kernel)
         return Distribution(followers, probabilities)
 
+    def probabilities(self, history: Sequence[int]) -> Floats:
+        """Of every word, by rank. That of `<s>` has no meaning."""
+        followers, probabilities = self.distribution(history)
+        everything = probabilities[len(followers) :][self.group_of]
+        everything[followers] = probabilities[: len(followers)]
+        return everything
+
     def predict(self, text: str, top: int, prefix: str) -> list[Prediction]:
         if top < 0:
             raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
         words = self.lexicon.words
-        followers, probabilities = self.distribution(self.start(text))
-        everything = probabilities[len(followers) :][self.group_of]
-        everything[followers] = probabilities[: len(followers)]
+        everything = self.probabilities(self.start(text))
         everything[self.rank(BOS)] = -1
         prefix = self.scorer.tokenizer.normalize(prefix)
         first, last = bisect_left(words, prefix), bisect_left(words, prefix + "\U0010ffff")

@@ -1,5 +1,6 @@
 """Opens a model file, hardened and for one operation at a time, and explains what goes wrong."""
 
+import os
 import re
 import tempfile
 import time
@@ -8,14 +9,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import duckdb
 
 from sqllm.errors import BusyError, ModelError, NotADatabaseError, no_counts
-from sqllm.paths import KENLM_BINARY, kenlm_binary_refusal, require_file
+from sqllm.paths import KENLM_BINARY, draft_of, kenlm_binary_refusal, log_files, require_file
+from sqllm.progress import notices
 from sqllm.resources import Resources
-from sqllm.settings import Settings
+from sqllm.settings import MAX_ORDER, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.templates import render
 
@@ -28,6 +30,11 @@ _RELATIONS = {
     "vocabulary": "_store.vocabulary",
     "stored_parameters": "_store.parameters",
 }
+# Clients from DuckDB 1.4 on can open files of this version.
+STORAGE_VERSION = "v1.4.0"
+# A budget is shared between DuckDB, the part of the index being filled, and Python.
+_DUCKDB_SHARE, _INDEX_SHARE = 0.5, 0.25
+_DEFAULT_LIMIT = "35%"  # of the machine's memory, or of a container's limit
 _RETRY_SECONDS = 0.02
 _LOCK_HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
 _HARDENED: dict[str, Any] = {
@@ -41,8 +48,9 @@ class Store:
     """An open model file."""
 
     def __init__(
-        self, connection: duckdb.DuckDBPyConnection, path: Path, resources: Resources
+        self, connection: duckdb.DuckDBPyConnection, path: Path, resources: Resources, spill: Path
     ) -> None:
+        self._spill = spill
         self.connection = connection
         self.resources = resources
         self.path = path
@@ -75,11 +83,35 @@ class Store:
     @cached_property
     def settings(self) -> Settings:
         query = "select * exclude (revision) from _store.settings"
-        return Settings(*self.execute(query).fetchall()[0])
+        rows = self.execute(query).fetchall()
+        if len(rows) != 1 or rows[0][0] not in range(1, MAX_ORDER + 1):
+            raise ModelError(f"the settings in {self.path} are damaged: restore it from a copy")
+        return Settings(*rows[0])
+
+    @property
+    def index_memory(self) -> int:
+        limit = self.value("select parse_formatted_bytes(current_setting('memory_limit'))")
+        return int(limit / _DUCKDB_SHARE * _INDEX_SHARE)
+
+    def spill_file(self, in_memory: int = 1) -> IO[bytes]:
+        """A nameless file, which stays in memory up to a size."""
+        return tempfile.SpooledTemporaryFile(in_memory, dir=str(self._spill.parent))
 
     def change_setting(self, name: str, value: object) -> None:
         self.execute(f"update _store.settings set {name} = ?", [value])
         vars(self).pop("settings", None)
+
+    def commit(self) -> None:
+        """Once this returns, the change is kept."""
+        self.execute("set checkpoint_threshold = '1TB'; commit")
+        try:
+            self.execute("checkpoint")  # empties the log, so that the one file holds everything
+        except duckdb.Error as error:
+            notices.warning(
+                "the change is saved, but only in %s (%s): keep that file beside the model",
+                log_files(self.path)[0],
+                str(error).splitlines()[0],
+            )
 
     def revision(self) -> str:
         return str(self.value("select revision from _store.settings"))
@@ -102,35 +134,62 @@ class Store:
 
 
 @contextmanager
-def open_store(path: Path, resources: Resources, write: bool = False) -> Iterator[Store]:
-    """Hold DuckDB's lock on the file: shared for reading, exclusive for writing."""
-    require_file(path)
-    spill = Path(tempfile.gettempdir(), f"sqllm-{uuid.uuid4().hex}")
-    # Attaching to a private instance gives the catalog a fixed name, whatever the file's is.
-    connection = duckdb.connect(config={**_HARDENED, "temp_directory": str(spill)})
+def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
+    """A private, empty instance within the budget, and the folder that it spills to."""
+    # The system's temporary folder may be small, or in memory.
+    writable = os.access(beside.parent, os.W_OK)
+    with draft_of(beside if writable else Path(tempfile.gettempdir(), "sqllm")) as spill:
+        limit = f"{int(resources.memory * _DUCKDB_SHARE)}B" if resources.memory else _DEFAULT_LIMIT
+        budget: dict[str, Any] = {
+            "memory_limit": limit,
+            "threads": resources.threads,
+            "temp_directory": str(spill),
+        }
+        connection = duckdb.connect(config={**_HARDENED, **budget})
+        try:
+            connection.execute("set enable_progress_bar = false")
+            yield connection, spill
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":
+                raise KeyboardInterrupt from None
+            raise
+        finally:
+            connection.close()  # rolls back whatever was not committed
+
+
+@contextmanager
+def open_store(
+    path: Path, resources: Resources, write: bool = False, also: Path | None = None
+) -> Iterator[Store]:
+    """Hold DuckDB's lock on the file: shared for reading, exclusive for writing.
+
+    SQL can reach no other file, except for the database `also`.
+    """
     try:
-        _attach(connection, path, write, resources.timeout)
-        store = Store(connection, path, resources)
-        _check_format(store)
-        yield store
+        with connect(path, resources) as (connection, spill):
+            # Attaching gives the catalog a fixed name, whatever the file's is.
+            _attach(connection, path, write, resources.timeout)
+            others = [str(also), *log_files(also)] if also else []
+            connection.execute("set allowed_paths = ?", [log_files(path) + others])
+            connection.execute("set enable_external_access = false; use model")
+            store = Store(connection, path, resources, spill)
+            _check_format(store)
+            yield store
     except duckdb.Error as error:
         raise _explain(path, error) from error
-    except RuntimeError as error:
-        if str(error) == "Query interrupted":
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        connection.close()  # rolls back whatever was not committed
 
 
 def _attach(connection: duckdb.DuckDBPyConnection, path: Path, write: bool, timeout: float) -> None:
     deadline = time.monotonic() + timeout
     while True:
         try:
+            inode = _inode(path)
             connection.execute(
                 f"attach ? as model (type duckdb, read_only {not write})", [str(path)]
             )
-            break
+            if _inode(path) == inode:
+                return
+            connection.execute("detach model")  # it was compacted meanwhile
         except duckdb.Error as error:
             holder = _lock_holder(error)
             if holder is None:
@@ -138,15 +197,14 @@ def _attach(connection: duckdb.DuckDBPyConnection, path: Path, write: bool, time
             if time.monotonic() >= deadline:
                 raise BusyError(
                     f"{path} is held by {holder}, and still was after {timeout:g} s: "
-                    "close it there or let it finish, then try again"
+                    "close it there or let it finish, or wait longer with --timeout"
                 ) from None
             time.sleep(_RETRY_SECONDS)
-    # DuckDB takes a `?` for the start of a URL's query, and names its log files accordingly.
-    head, mark, tail = str(path).partition("?")
-    logs = [f"{head}.wal{kind}{mark}{tail}" for kind in ("", ".checkpoint", ".recovery")]
-    connection.execute("set allowed_paths = ?", [logs])
-    connection.execute("use model; set enable_external_access = false")
-    connection.execute("set enable_progress_bar = false")
+
+
+def _inode(path: Path) -> int:
+    require_file(path)  # attaching would create it
+    return path.stat().st_ino
 
 
 def _lock_holder(error: duckdb.Error) -> str | None:
@@ -185,7 +243,7 @@ def _explain(path: Path, error: duckdb.Error) -> ModelError:
             is_kenlm = file.read(len(KENLM_BINARY)) == KENLM_BINARY
         return NotADatabaseError((kenlm_binary_refusal if is_kenlm else _not_a_model)(path))
     if isinstance(error, duckdb.OutOfMemoryException):
-        remedy = "give it more memory, or free space for temporary files"
+        remedy = "raise --memory, lower --threads, or free disk space beside the model"
     elif "No space left" in cause or "quota" in cause or "too large" in cause:
         remedy = "free some disk space and try again"
     elif "Permission denied" in cause or "Read-only" in cause:

@@ -14,6 +14,7 @@ class Size(NamedTuple):
 class Corpus(NamedTuple):
     id: int
     size: Size
+    has_counts: bool  # in place of some of its sentences
 
 
 def corpus_names(store: Store) -> list[str]:
@@ -21,9 +22,9 @@ def corpus_names(store: Store) -> list[str]:
 
 
 def find_corpus(store: Store, name: str) -> Corpus | None:
-    query = "select corpus_id, sentences, tokens from _store.corpora where name = ?"
+    query = "select corpus_id, sentences, tokens, has_counts from _store.corpora where name = ?"
     rows = store.execute(query, [name]).fetchall()
-    return Corpus(rows[0][0], Size(*rows[0][1:])) if rows else None
+    return Corpus(rows[0][0], Size(*rows[0][1:3]), rows[0][3]) if rows else None
 
 
 def require_corpus(store: Store, name: str) -> Corpus:

@@ -15,12 +15,9 @@ from sqllm.errors import ModelError, ModelExistsError
 from sqllm.paths import draft_of, publish_new
 from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
-from sqllm.store.connection import Store, open_store
+from sqllm.store.connection import STORAGE_VERSION, Store, open_store
 from sqllm.store.views import create_views
 from sqllm.templates import PACKAGE
-
-# Clients from DuckDB 1.4 on can then open the file.
-STORAGE_VERSION = "v1.4.0"
 
 
 def migrations_folder() -> Path:

@@ -1,74 +1,95 @@
 """Tokenizes text into the temporary table `staged_sentences`, and enters its new words."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from sqllm.kernels.compiler import Integers
+from sqllm.errors import InputError
+from sqllm.kernels.compiler import Ids, Integers
 from sqllm.parallel import map_ahead
-from sqllm.settings import UNK_ID
+from sqllm.settings import MAX_VOCABULARY, UNK_ID
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Size
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
 
 # Each batch costs a join with the vocabulary, so they should be few.
-_BATCH_CHARACTERS = 8 * 2**20
+_BATCH_CHARACTERS = 4 * 2**20
 
 
-def stage(store: Store, texts: Iterable[Text]) -> Size:
+class Staged(NamedTuple):
+    """Text or counts that are ready to become a corpus."""
+
+    size: Size
+    windows: str  # a query
+    has_sentences: bool
+
+
+def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
     store.execute("create or replace temp table staged_sentences (sentence bigint, word_ids int[])")
     tokenizer = Tokenizer(store.settings)
     sentences = tokens = 0
-    for text in texts:
-        before = sentences
-        encoded = _encode(tokenizer, text)
-        for words, bounds in map_ahead(partial(_split, tokenizer), encoded, threads=1, ahead=1):
-            if count := len(bounds) - 1:
-                _insert(store, words, bounds, first_sentence=sentences + 1)
-                sentences += count
-                tokens += len(words) - count  # <s> is no token
-        if sentences == before:
-            raise no_text(text)
+    for words, bounds in (batch for text in texts for batch in tokenized(tokenizer, text)):
+        ids = word_ids(store, words.dictionary)[words.indices.to_numpy()]
+        count = len(bounds) - 1
+        rows = {
+            "sentence": np.arange(count) + sentences + 1,
+            "word_ids": pa.LargeListArray.from_arrays(bounds, ids),
+        }
+        store.connection.register("batch_sentences", pa.table(rows))
+        store.execute("insert into staged_sentences from batch_sentences")
+        sentences += count
+        tokens += len(words) - count  # <s> is no token
     if not sentences:
         raise no_text([])
-    return Size(sentences, tokens)
+    return Staged(Size(sentences, tokens), store.render("store/sql/windows"), has_sentences=True)
 
 
-def _encode(tokenizer: Tokenizer, text: Text) -> Iterator[Encoded]:
+def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryArray, Integers]]:
+    """Batches of tokens, with the places where sentences start and the last one ends."""
+
+    def split(encoded: Encoded) -> tuple[pa.DictionaryArray, Integers]:
+        tokens = tokenizer.split(encoded)
+        bounds = np.append(np.flatnonzero(tokens.depths == 0), len(tokens.depths))
+        return as_arrow(tokens).dictionary_encode(), bounds
+
+    empty = True
+    for words, bounds in map_ahead(split, _encoded(tokenizer, text), threads=1, ahead=1):
+        if len(words):
+            empty = False
+            yield words, bounds
+    if empty:
+        raise no_text(text)
+
+
+def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
+    """The ids of distinct words. New ones join the vocabulary, unless it is closed."""
+    store.connection.register(
+        "batch_words", pa.table({"place": np.arange(len(words)), "word": words})
+    )
+    if permanent or not store.settings.closed_vocabulary:
+        store.run("store/sql/new_words", {"permanent": permanent})
+        if store.value("select count(*) from _store.vocabulary") > MAX_VOCABULARY:
+            raise InputError(
+                f"the vocabulary has passed the limit of {MAX_VOCABULARY:,} words: "
+                "clean the text, or create a model with --vocabulary"
+            )
+    ids: Ids = store.execute(
+        f"select coalesce(word_id, {UNK_ID}) as word_id "
+        "from batch_words left join _store.vocabulary using (word) order by place"
+    ).fetchnumpy()["word_id"]
+    return ids
+
+
+def _encoded(tokenizer: Tokenizer, text: Text) -> Iterator[Encoded]:
     pending: list[str] = []
     size = 0
     for records in batches(text):
         pending += records
-        size += sum(map(len, records))
+        size += sum(map(len, records)) + len(records)
         if size >= _BATCH_CHARACTERS:
             yield tokenizer.encode_all(pending)
             pending, size = [], 0
     yield tokenizer.encode_all(pending)
-
-
-def _split(tokenizer: Tokenizer, encoded: Encoded) -> tuple[pa.DictionaryArray, Integers]:
-    tokens = tokenizer.split(encoded)
-    bounds = np.append(np.flatnonzero(tokens.depths == 0), len(tokens.depths))
-    return as_arrow(tokens).dictionary_encode(), bounds
-
-
-def _insert(store: Store, words: pa.DictionaryArray, bounds: Integers, first_sentence: int) -> None:
-    distinct = words.dictionary
-    store.connection.register(
-        "batch_words", pa.table({"place": np.arange(len(distinct)), "word": distinct})
-    )
-    if not store.settings.closed_vocabulary:
-        store.run("store/sql/new_words", {"permanent": False})
-    ids = store.execute(
-        f"select coalesce(word_id, {UNK_ID}) as word_id "
-        "from batch_words left join _store.vocabulary using (word) order by place"
-    ).fetchnumpy()["word_id"]
-    sentences = {
-        "sentence": np.arange(len(bounds) - 1) + first_sentence,
-        "word_ids": pa.LargeListArray.from_arrays(bounds, ids[words.indices.to_numpy()]),
-    }
-    store.connection.register("batch_sentences", pa.table(sentences))
-    store.execute("insert into staged_sentences from batch_sentences")

@@ -1,6 +1,7 @@
 """Adds and removes corpora, inside the caller's transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from sqllm import progress
@@ -8,7 +9,7 @@ from sqllm.errors import ModelError, OptionError
 from sqllm.store import counting, mixture
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Corpus, Size, find_corpus, require_corpus
-from sqllm.store.staging import stage
+from sqllm.store.staging import Staged, stage_text
 from sqllm.templates import words
 from sqllm.text.sources import Text
 
@@ -48,6 +49,11 @@ class Update:
         return self.changed_tokens > self._recount_above
 
     def add(self, name: str, texts: Iterable[Text], append: bool, replace: bool) -> Change:
+        return self.add_staged(name, partial(stage_text, texts=texts), append, replace)
+
+    def add_staged(
+        self, name: str, stage: Callable[[Store], Staged], append: bool, replace: bool
+    ) -> Change:
         if append and replace:
             raise OptionError("--append and --replace exclude each other: give one of them")
         if not isinstance(name, str) or not name.strip() or not name.isprintable():
@@ -58,11 +64,12 @@ class Update:
                 "or use --append to join them"
             )
         self._added.add(name)
-        size = stage(self._store, texts)
+        staged = stage(self._store)
+        size = staged.size
         corpus = find_corpus(self._store, name)
         action: Action = "appended" if corpus else "added"
         if corpus and not append:
-            if corpus.size == size and self._holds_staged_text(corpus):
+            if corpus.size == size and self._holds(corpus, staged):
                 progress.notices.warning("corpus %r already holds this text: nothing to add", name)
                 return Change(name, "unchanged", *size)
             if not replace:
@@ -72,7 +79,7 @@ class Update:
                 )
             self.remove(name)
             corpus, action = None, "replaced"
-        self._insert(corpus or self._new_corpus(name), size)
+        self._insert(corpus or self._new_corpus(name), staged)
         return Change(name, action, *size)
 
     def remove(self, name: str) -> Change:
@@ -89,7 +96,9 @@ class Update:
         return Change(name, "removed", *corpus.size)
 
     def finish(self) -> None:
-        self._store.execute("drop table if exists staged_sentences")
+        self._store.execute(
+            "drop table if exists staged_sentences; drop table if exists staged_windows"
+        )
         if self.recounts:
             counting.recount(self._store)
         else:
@@ -97,32 +106,35 @@ class Update:
         self._store.run("store/sql/drop_unused_words", recount=self.recounts)
         mixture.follow_corpora(self._store, self._added)
 
-    def _holds_staged_text(self, corpus: Corpus) -> bool:
-        same = self._store.run("store/sql/same_sentences", {"corpus_id": corpus.id})
+    def _holds(self, corpus: Corpus, staged: Staged) -> bool:
+        by_sentences = staged.has_sentences and not corpus.has_counts
+        step = "store/sql/same_sentences" if by_sentences else "store/sql/same_windows"
+        same = self._store.run(step, {"corpus_id": corpus.id}, windows=staged.windows)
         return bool(same.fetchall()[0][0])
 
     def _new_corpus(self, name: str) -> Corpus:
         corpus_id = self._store.value(
-            "insert into _store.corpora select coalesce(max(corpus_id), 0) + 1, ?, 0, 0 "
+            "insert into _store.corpora select coalesce(max(corpus_id), 0) + 1, ?, 0, 0, false "
             "from _store.corpora returning corpus_id",
             [name],
         )
-        return Corpus(corpus_id, Size(0, 0))
+        return Corpus(corpus_id, Size(0, 0), has_counts=False)
 
-    def _insert(self, corpus: Corpus, size: Size) -> None:
-        store = self._store
+    def _insert(self, corpus: Corpus, staged: Staged) -> None:
+        store, (size, windows, has_sentences) = self._store, staged
         progress.report("Sorting")
         self.changed_tokens += size.tokens
-        windows = store.render("store/sql/windows")
         store.execute(f"insert into _store.windows select ?, * from ({windows})", [corpus.id])
         if not self.recounts:
             store.execute(f"insert into changed_windows {windows}")
+        if has_sentences:
+            store.execute(
+                "insert into _store.sentences "
+                "select ?, ? + sentence, word_ids from staged_sentences",
+                [corpus.id, corpus.size.sentences],
+            )
         store.execute(
-            "insert into _store.sentences select ?, ? + sentence, word_ids from staged_sentences",
-            [corpus.id, corpus.size.sentences],
-        )
-        store.execute(
-            "update _store.corpora set sentences = sentences + ?, tokens = tokens + ? "
-            "where corpus_id = ?",
-            [*size, corpus.id],
+            "update _store.corpora set sentences = sentences + ?, tokens = tokens + ?, "
+            "has_counts = has_counts or ? where corpus_id = ?",
+            [*size, not has_sentences, corpus.id],
         )

@@ -19,13 +19,13 @@ def create_views(store: Store) -> None:
     else:
         _create_counted_views(store)
         create_default_views(store)
+    _comment_on_columns(store)
 
 
 def _create_imported_views(store: Store) -> None:
     for name in ("vocabulary", "probabilities", "ngrams"):
         _create_view(store, f"main.{name}", f"store/views/imported/{name}")
     _create_macro(store, "next_words(history)", "store/views/imported/next_words")
-    _comment_on_columns(store)
 
 
 def _create_counted_views(store: Store) -> None:
@@ -58,7 +58,7 @@ def create_default_views(store: Store) -> None:
     method = METHODS[store.settings.smoothing]
     _create_view(store, "main.probabilities", "store/views/probabilities", method=method)
     _create_macro(store, "next_words(history)", "store/views/next_words", method=method)
-    _comment_on_columns(store)
+    _comment_on_columns(store, r"main\.probabilities")
 
 
 def _create_view(store: Store, name: str, step: str, **variables: object) -> None:
@@ -73,16 +73,18 @@ def _create_macro(store: Store, signature: str, step: str, **variables: object) 
     _comment(store, f"macro table main.{signature.partition('(')[0]}", summary(sql))
 
 
-def _comment_on_columns(store: Store) -> None:
+def _comment_on_columns(store: Store, ours: str = r"\w+\.\w+") -> None:
+    """`ours` matches the relations to describe: users may have added their own to the file."""
     glossary = tomllib.loads(Path(__file__).with_name("glossary.toml").read_text("utf-8"))
     columns = store.execute(
         "select schema_name, table_name, column_name from duckdb_columns() "
-        "where database_name = current_database() and comment is null"
+        "where database_name = current_database() and comment is null "
+        "and regexp_full_match(schema_name || '.' || table_name, ?)",
+        [ours],
     )
     for schema, table, column in columns.fetchall():
-        # Relations that users added to the file are theirs to describe.
         if meaning := glossary.get(re.sub(r"^w\d+$", "wN", column)):
-            _comment(store, f'column "{schema}"."{table}"."{column}"', meaning)
+            _comment(store, f'column {schema}.{table}."{column}"', meaning)
 
 
 def _comment(store: Store, target: str, text: str) -> None:

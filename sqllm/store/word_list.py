@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable
 from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 
 from sqllm.errors import InputError, ModelError
 from sqllm.paths import StrPath
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import Store
+from sqllm.store.staging import word_ids
 from sqllm.text.sources import TextFile, batches, no_text
 from sqllm.text.tokenizers import Tokenizer, spelled, verbatim
 
@@ -35,11 +35,7 @@ def read(word_list: WordList, settings: Settings) -> list[str]:
 
 
 def enter(store: Store, words: list[str]) -> None:
-    store.connection.register(
-        "batch_words",
-        pa.table({"place": np.arange(len(words)), "word": pa.array(words, pa.large_string())}),
-    )
-    store.run("store/sql/new_words", {"permanent": True})
+    word_ids(store, pa.array(words, pa.large_string()), permanent=True)
 
 
 def require(store: Store, word_list: WordList) -> None:

@@ -29,7 +29,7 @@ def read_records(
 ) -> Iterator[Records]:
     if format is not None and format not in INPUT_FORMATS:
         raise OptionError(f"unknown input format {format!r}: use one of {', '.join(INPUT_FORMATS)}")
-    for file in _files(path):
+    for file in files_in(path):
         named = format or _FORMAT_OF_SUFFIX.get(without_compression(file).suffix.lower())
         chosen = named or ("jsonl" if field else "text")
         if chosen == "text":
@@ -42,7 +42,7 @@ def read_records(
             yield from read_delimited(file, encoding, field or DEFAULT_FIELD, chosen)
 
 
-def _files(path: Path) -> Iterator[Path]:
+def files_in(path: Path) -> Iterator[Path]:
     """A file, or those in and below a folder, without hidden ones and clutter."""
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for an unreadable folder)
         yield path
@@ -54,7 +54,7 @@ def _files(path: Path) -> Iterator[Path]:
     for entry in entries:
         is_loop = entry.is_symlink() and path.resolve().is_relative_to(os.path.realpath(entry))
         if not (entry.name.startswith(".") or entry.name in _CLUTTER or is_loop):
-            yield from _files(entry)
+            yield from files_in(entry)
 
 
 def _read_text(path: Path, encoding: str, unsure: bool) -> Iterator[Records]:

@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TypedDict
 
-from sqllm.errors import InputError
+from sqllm.errors import EmptyTextError, InputError
 from sqllm.paths import STDIN, StrPath, describe, without_compression
 from sqllm.text.records import Records
 
@@ -83,7 +83,7 @@ def not_text(value: object) -> InputError:
 
 def no_text(text: Text) -> InputError:
     name = str(text) if isinstance(text, TextFile) else "the input"
-    return InputError(f"{name} is empty: give text with at least one word")
+    return EmptyTextError(f"{name} is empty: give text with at least one word")
 
 
 def _string_batches(text: str | Iterable[str]) -> Iterator[list[str]]:

@@ -1,0 +1,70 @@
+"""Fills a hash table within a memory budget."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from typing import IO
+
+import numpy as np
+
+from sqllm import progress
+from sqllm.index.folder import Array, Pieces
+from sqllm.kernels.compiler import Ids, Keys
+from sqllm.kernels.table import PAGE, distribute, insert, page_count, part_of_table, slots
+from sqllm.store.connection import Store
+
+_ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
+_ENTRIES_PER_READ = 2**20
+_MOST_PARTS = 200  # each is an open file
+
+
+class Filler:
+    """Takes entries, of which a key's first one wins, and then gives the table.
+
+    A table larger than the budget is made in parts. Its entries wait in one file per part, so
+    that the store is still read only once.
+    """
+
+    def __init__(self, store: Store, entries: int, classes: int, has_gaps: bool = False) -> None:
+        self._store, self._entries = store, entries
+        self._shape = page_count(entries), classes, has_gaps
+        pages = self._shape[0]
+        self._part_pages = max(store.index_memory // (8 * PAGE), -(-pages // _MOST_PARTS))
+        self.added = 0
+
+    def fill(self, entries: Iterable[tuple[Keys, Ids]]) -> Array | Pieces:
+        pages = self._shape[0]
+        if pages > self._part_pages:
+            return Pieces(np.dtype(np.uint64), (slots(pages),), self._in_parts(entries))
+        return self._part(0, pages, entries)
+
+    def _part(self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]) -> Keys:
+        part = part_of_table(*self._shape, first_page, pages)
+        for keys, class_ids in entries:
+            self.added += len(insert(part, keys, class_ids))
+            progress.report("Indexing", self.added, self._entries)
+        return part
+
+    def _in_parts(self, entries: Iterable[tuple[Keys, Ids]]) -> Iterator[Keys]:
+        pages, step = self._shape[0], self._part_pages
+        with ExitStack() as stack:
+            files = [stack.enter_context(self._store.spill_file()) for _ in range(0, pages, step)]
+            for keys, class_ids in entries:
+                progress.report("Sorting the index")
+                rows, ends = distribute(keys, pages, step)
+                waiting = np.empty(len(rows), _ENTRY)
+                waiting["key"], waiting["class_id"] = keys[rows], class_ids[rows]
+                for file, share in zip(files, np.split(waiting, ends[:-1]), strict=True):
+                    file.write(share.tobytes())
+            for number, file in enumerate(files):
+                file.seek(0)
+                first = number * step
+                part = self._part(first, min(step, pages - first), _read_entries(file))
+                file.close()
+                yield part[slots(0) if first else 0 :]  # the first part's header is the table's
+                del part
+
+
+def _read_entries(file: IO[bytes]) -> Iterator[tuple[Keys, Ids]]:
+    while content := file.read(_ENTRY.itemsize * _ENTRIES_PER_READ):
+        waiting = np.frombuffer(content, _ENTRY)
+        yield waiting["key"].copy(), waiting["class_id"].copy()

@@ -1,0 +1,103 @@
+"""The methods of a model that read its statistics."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sqllm.model.opened import OpenedModel
+from sqllm.paths import StrPath, output_file
+from sqllm.scoring import comparison
+from sqllm.scoring.choice import choose
+from sqllm.scoring.options import ScoringOptions
+from sqllm.text.sources import Text, all_records
+
+if TYPE_CHECKING:
+    from sqllm.rows import Rows
+    from sqllm.store.connection import Parameters
+
+
+class QueryMethods(OpenedModel):
+    def sql(self, query: str, parameters: "Parameters" = None) -> "Rows":
+        """Run a read-only query."""
+        from sqllm.rows import Rows
+
+        return Rows.concatenate(self.sql_batches(query, parameters))
+
+    def sql_batches(self, query: str, parameters: "Parameters" = None) -> Iterator["Rows"]:
+        """`sql` for results too large to hold. Updates wait until the iterator is done with."""
+        from sqllm.store import queries
+
+        with self._files.reading() as store:
+            yield from queries.stream(store, query, parameters)
+
+    def info(self) -> dict[str, Any]:
+        """Settings, sizes, corpora, and n-grams and discounts per order."""
+        from sqllm.store import queries
+
+        with self._files.reading() as store:
+            return queries.describe(store) | self._files.sizes()
+
+    def ngrams(self, n: int = 1, corpus: str | None = None, top: int = 20) -> "Rows":
+        """The most frequent n-grams of one order. Here and below, `top=0` gives all."""
+        return self._statistic("ngrams", n, corpus, top)
+
+    def counts_of_counts(self, top: int = 10) -> "Rows":
+        """How many n-grams have each of the lowest counts, per order."""
+        return self._statistic("counts_of_counts", top)
+
+    def collocations(self, by: str = "log-likelihood", min_count: int = 5, top: int = 20) -> "Rows":
+        """The pairs of words that go together most: by `log-likelihood`, `pmi` or `t-score`."""
+        return self._statistic("collocations", by, min_count, top)
+
+    def keywords(
+        self,
+        corpus: str,
+        against: str | None = None,
+        by: str = "log-likelihood",
+        min_count: int = 1,
+        top: int = 20,
+    ) -> "Rows":
+        """The words that are typical of a corpus: by `log-likelihood` or `log-ratio`."""
+        return self._statistic("keywords", corpus, against, by, min_count, top)
+
+    def concordance(self, phrase: str, width: int = 5, top: int = 100) -> "Rows":
+        """A phrase in its contexts."""
+        return self._statistic("concordance", phrase, width, top)
+
+    def _statistic(self, name: str, *arguments: object) -> "Rows":
+        from sqllm.analysis import statistics
+
+        with self._files.reading() as store:
+            store.require_counts(name.replace("_", " "))
+            rows: Rows = getattr(statistics, name)(store, *arguments)
+        return rows
+
+    def report(self, path: StrPath, test: Text | None = None) -> None:
+        """Write one self-contained HTML page. With a test text, it compares the methods."""
+        from sqllm.analysis import report
+
+        report.require_plotting()
+        with output_file(Path(path), self.path) as draft:
+            comparisons = (
+                []
+                if test is None
+                else list(comparison.compare(self._scorers, all_records(test), self.order, {}))
+            )
+            with self._files.reading() as store:
+                store.require_counts("a report")
+                draft.write_text(report.render(store, comparisons), "utf-8")
+
+    def export_arpa(
+        self,
+        path: StrPath,
+        prune: Sequence[int] = (),
+        prune_entropy: float = 0,
+        **options: Unpack[ScoringOptions],
+    ) -> list[int]:
+        """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
+        from sqllm.arpa import exporting
+
+        with self._files.reading() as store, exporting.open_output(Path(path), self.path) as output:
+            snapshot = self._files.current(store)
+            choice = choose(options, snapshot)
+            return exporting.export(store, snapshot, choice, output, prune, prune_entropy)

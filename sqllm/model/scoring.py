@@ -1,0 +1,166 @@
+"""The methods of a model that score, select and continue text."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Unpack
+
+from sqllm.kernels.compiler import Floats
+from sqllm.mix import ALL_CORPORA, Mix
+from sqllm.model.opened import OpenedModel
+from sqllm.scoring import comparison, generation, selection, sentences, words
+from sqllm.scoring.options import ScoringOptions
+from sqllm.scoring.prediction import Prediction
+from sqllm.scoring.scorer import Scorer
+from sqllm.text.records import Records
+from sqllm.text.sources import Text, all_records
+from sqllm.text.tokenizers import Tokenizer
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+    from sqllm.scoring.tuning import Tuning
+
+
+class ScoringMethods(OpenedModel):
+    def score(
+        self, text: str, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
+    ) -> float:
+        """The log10 probability of a sentence."""
+        return self._scorers.get(options).score(text, bool(bos), bool(eos))
+
+    def score_many(
+        self, lines: Text, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
+    ) -> Floats:
+        """The log10 probability of each line. This is the fast way to score many."""
+        totals = sentences.all_totals(self._scorers.get(options), lines, bos, eos)
+        return sentences.log10_probs(totals)
+
+    def scores(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> Iterator[list[sentences.Score]]:
+        """A full result for each line, in batches, as the lines are read."""
+        return sentences.scores(self._scorers.get(options), lines)
+
+    def word_scores(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> Iterator[list[words.WordScore]]:
+        """A result for each token, in batches, as the lines are read."""
+        return words.word_scores(self._scorers.get(options), lines)
+
+    def evaluate(self, lines: Text, **options: Unpack[ScoringOptions]) -> sentences.Evaluation:
+        """Perplexity, with the totals behind it. Blank lines are skipped."""
+        return sentences.evaluate(self._scorers.get(options), lines)
+
+    def perplexity(self, lines: Text, **options: Unpack[ScoringOptions]) -> float:
+        return self.evaluate(lines, **options).perplexity
+
+    def prob(
+        self, word: str, history: str | Sequence[str] = (), **options: Unpack[ScoringOptions]
+    ) -> float:
+        """p(word | history). Start the history with `<s>` for the start of a sentence."""
+        return words.probability(self._scorers.get(options), word, history)
+
+    def explain(self, text: str, **options: Unpack[ScoringOptions]) -> list[words.Step]:
+        """The chain rule, word by word."""
+        return words.explain(self._scorers.get(options), text)
+
+    def scorer(self, **options: Unpack[ScoringOptions]) -> Scorer:
+        """The object behind the scoring methods, for adapters. It never changes."""
+        return self._scorers.get(options)
+
+    def tokenize(self, text: str) -> list[str]:
+        return Tokenizer(self.settings).words(text)
+
+    def register(
+        self, connection: "DuckDBPyConnection", prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> None:
+        """Give a DuckDB connection the functions `perplexity(text)` and `log10_prob(text)`."""
+        from sqllm.scoring import functions
+
+        functions.register(self._scorers.get(options), connection, prefix)
+
+    # Selecting text
+
+    def classify(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> Iterator[list[selection.Classification]]:
+        """The likeliest corpus for each line, in batches. `mix` gives candidates and priors."""
+        if options.get("corpus") is None:
+            options["mix"] = options.get("mix") or ALL_CORPORA
+        return selection.classify(self._scorers.get(options), lines)
+
+    def filter(self, lines: Text, **criteria: Any) -> Iterator[Any]:
+        """The records that `filter_batches` keeps, as they were given."""
+        batches = self.filter_batches(lines, **criteria)
+        return (record for batch in batches for record in batch.as_given())
+
+    def filter_batches(
+        self,
+        lines: Text,
+        max_perplexity: float | None = None,
+        best: float | None = None,
+        against: str | None = None,
+        max_difference: float | None = None,
+        **options: Unpack[ScoringOptions],
+    ) -> Iterator[Records]:
+        """Keep records up to a limit, or the `best` percent.
+
+        They rank by perplexity or, with `against`, by cross-entropy less that under that corpus.
+        """
+        other = None
+        if against is not None:
+            other = self._scorers.get({**options, "corpus": against, "mix": None})
+        criterion = selection.Criterion(self._scorers.get(options), other)
+        return criterion.select(lines, max_perplexity, max_difference, best)
+
+    # Continuing text
+
+    def predict(
+        self, text: str = "", top: int = 10, prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> list[Prediction]:
+        """The likeliest words after the start of a sentence. `top=0` gives all."""
+        return self._scorers.predictor(options).predict(text, top, prefix)
+
+    def generate(
+        self,
+        text: str = "",
+        count: int = 1,
+        seed: int | None = None,
+        temperature: float = 1,
+        max_words: int = 100,
+        **options: Unpack[ScoringOptions],
+    ) -> list[str]:
+        """Sample sentences that start with `text`."""
+        predictor = self._scorers.predictor(options)
+        return list(generation.generate(predictor, text, count, seed, temperature, max_words))
+
+    # Choosing a method
+
+    def config(self, key: str | None = None) -> dict[str, str | float]:
+        """The stored scoring defaults, or one of them."""
+        from sqllm.store import configuration
+
+        with self._files.reading() as store:
+            values = configuration.read(store)
+        return values if key is None else {key: values[configuration.check_key(key)]}
+
+    def configure(self, key: str, value: float | Mix | None) -> None:
+        """Store a scoring default. None resets it."""
+        from sqllm.store import configuration
+
+        with self._files.configuring() as store:
+            configuration.write(store, key, value)
+        self.refresh()
+
+    def tune(self, lines: Text, **options: Unpack[ScoringOptions]) -> "Tuning":
+        """Fit a method's parameters to held-out text, and store them."""
+        from sqllm.scoring import tuning
+
+        result = tuning.tune(self._files, self._scorers, all_records(lines), options)
+        self.refresh()
+        return result
+
+    def compare(
+        self, lines: Text, **options: Unpack[ScoringOptions]
+    ) -> list[comparison.Comparison]:
+        """A text's perplexity under each method and order."""
+        return list(comparison.compare(self._scorers, all_records(lines), self.order, options))

@@ -1,0 +1,86 @@
+"""Counts text into shards, without a model."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Unpack
+
+import duckdb
+import pyarrow as pa
+
+from sqllm import progress
+from sqllm.errors import OptionError, SqllmError
+from sqllm.paths import StrPath, draft_of
+from sqllm.resources import Resources
+from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
+from sqllm.shards.format import SETTINGS_COLUMN, label
+from sqllm.store.connection import connect
+from sqllm.store.staging import tokenized
+from sqllm.templates import render
+from sqllm.text.sources import ReadingOptions, TextFile, group_files
+from sqllm.text.tokenizers import Tokenizer, tokenizer_settings
+
+ENGINES = ("duckdb", "spark")
+
+
+def count(
+    paths: Iterable[StrPath],
+    out: StrPath,
+    order: int = DEFAULT_ORDER,
+    tokenizer: str = DEFAULT_TOKENIZER,
+    lowercase: bool = False,
+    engine: str = "duckdb",
+    master: str | None = None,
+    memory: str | int | None = None,
+    threads: int | None = None,
+    **reading: Unpack[ReadingOptions],
+) -> None:
+    """Write the counts of files to a new folder of Parquet, for `Model.add_counts`."""
+    if engine not in ENGINES:
+        raise OptionError(f"unknown engine {engine!r}: use one of {', '.join(ENGINES)}")
+    if master is not None and engine != "spark":
+        raise OptionError("--master is for Spark: add --engine spark")
+    settings = Settings(
+        check_order(order), lowercase=bool(lowercase), **tokenizer_settings(tokenizer)
+    )
+    [(_, files)] = group_files((TextFile(path, **reading) for path in paths), "")
+    resources, folder = Resources.of(memory, threads), Path(os.path.realpath(out))
+    try:
+        if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+            raise OptionError(f"{out} exists and is not an empty folder: name a new one, and last")
+        with draft_of(folder) as draft:
+            if engine == "spark":
+                from sqllm.shards.spark import count_on_spark
+
+                count_on_spark(files, draft, settings, resources, master)
+            else:
+                _count_on_duckdb(files, draft, settings, resources)
+            draft.rename(folder)
+    except (OSError, duckdb.Error) as error:
+        raise SqllmError(
+            f"cannot write {out} ({error}): choose a folder that exists and has room"
+        ) from None
+
+
+def sentences(file: TextFile, settings: Settings) -> Iterator[pa.RecordBatch]:
+    """Lists of tokens, from `<s>` to `</s>`."""
+    for words, bounds in tokenized(Tokenizer(settings), file):
+        tokens = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), words.cast(pa.string()))
+        yield pa.record_batch({"tokens": tokens})
+
+
+def _count_on_duckdb(
+    files: Sequence[TextFile], folder: Path, settings: Settings, resources: Resources
+) -> None:
+    with connect(folder, resources) as (connection, _):
+        connection.execute(render("shards/sql/spark_names"))
+        connection.execute("create table sentences (tokens varchar[])")
+        for batch in (batch for file in files for batch in sentences(file, settings)):
+            connection.from_arrow(batch).insert_into("sentences")
+        progress.report("Counting")
+        counts = render("shards/sql/count", order=settings.order)
+        connection.execute(
+            f"copy (select *, $label as {SETTINGS_COLUMN} from ({counts})) "
+            "to $folder (format parquet, file_size_bytes '256MB', filename_pattern 'part-{uuid}')",
+            {"label": label(settings), "folder": str(folder)},
+        )

@@ -1,0 +1,85 @@
+"""Stages shards as the windows of one corpus."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from pyarrow.parquet import ParquetFile
+
+from sqllm import progress
+from sqllm.errors import InputError
+from sqllm.paths import StrPath
+from sqllm.settings import BOS_ID
+from sqllm.shards.format import SETTINGS_COLUMN, label, settings_in
+from sqllm.store.connection import Store
+from sqllm.store.corpora import Size
+from sqllm.store.staging import Staged, word_ids
+from sqllm.templates import words
+from sqllm.text.formats import files_in
+
+_BATCH_ROWS = 2**19
+
+
+def parts_in(folders: Iterable[StrPath]) -> list[Path]:
+    parts: dict[str, Path] = {}
+    for folder in map(Path, folders):
+        found = [path for path in files_in(folder) if path.suffix == ".parquet"]
+        if not found:
+            raise InputError(f"{folder} holds no counts: give a folder written by `sqllm count`")
+        parts |= {os.path.realpath(path): path for path in found}
+    return list(parts.values())
+
+
+def settings_of_shards(folders: Iterable[StrPath]) -> dict[str, Any]:
+    """What `Model.create` needs for a model that can take them."""
+    batches = (batch for part in parts_in(folders) for batch in _read(part, []))
+    return settings_in(next((str(batch[SETTINGS_COLUMN][0].as_py()) for batch in batches), ""))
+
+
+def stage_counts(store: Store, parts: list[Path]) -> Staged:
+    columns, wanted = words(store.settings.order).split(", "), label(store.settings)
+    store.execute(
+        f"create or replace temp table staged_windows as select {', '.join(columns)}, count "
+        "from _store.windows limit 0"
+    )
+    for number, part in enumerate(parts):
+        progress.report("Reading counts", number, len(parts))
+        for batch in _read(part, [*columns, "count"]):
+            if other := set(batch[SETTINGS_COLUMN].unique().to_pylist()) - {wanted}:
+                raise InputError(
+                    f"{part} holds {other.pop()!r}, but the model needs {wanted!r}: "
+                    "count again with the model's settings"
+                )
+            spelled = pa.concat_arrays([batch[name].cast(pa.large_string()) for name in columns])
+            coded = spelled.dictionary_encode()
+            ids = pa.array(word_ids(store, coded.dictionary)).take(coded.indices)
+            windows = {
+                name: ids.slice(place * len(batch), len(batch))
+                for place, name in enumerate(columns)
+            }
+            store.connection.register(
+                "batch_windows", pa.table({**windows, "count": batch["count"]})
+            )
+            store.execute("insert into staged_windows from batch_windows")
+    if not store.run("shards/sql/is_whole").fetchall()[0][0]:
+        raise InputError(
+            f"the counts in {parts[0].parent} are not those of whole sentences, so a part is "
+            "missing or altered: copy all of the folder, or count again"
+        )
+    size = store.execute(
+        f"select sum(count) filter (w1 = {BOS_ID}), sum(count) filter (w1 <> {BOS_ID}) "
+        "from staged_windows"
+    ).fetchall()[0]
+    return Staged(Size(*size), "from staged_windows order by all", has_sentences=False)
+
+
+def _read(part: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
+    try:
+        with ParquetFile(part) as file:
+            if SETTINGS_COLUMN not in file.schema_arrow.names:
+                raise InputError(f"{part} holds no counts: give a folder written by `sqllm count`")
+            yield from file.iter_batches(_BATCH_ROWS, columns=[*columns, SETTINGS_COLUMN])
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"cannot read {part} ({error}): copy or count it again") from None

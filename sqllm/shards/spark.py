@@ -1,0 +1,98 @@
+"""Counts on Apache Spark. Workers need sqllm, and the same paths for the input and the output."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from sqllm import progress
+from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError
+from sqllm.paths import STDIN
+from sqllm.resources import Resources
+from sqllm.settings import Settings
+from sqllm.shards.counting import sentences
+from sqllm.shards.format import SETTINGS_COLUMN, label
+from sqllm.templates import render
+from sqllm.text.formats import files_in
+from sqllm.text.sources import TextFile
+
+_LOOPBACK = "127.0.0.1"
+_WORKERS_INPUT_ERROR = re.compile(r"^sqllm\.errors\.InputError: (.*)", re.MULTILINE)
+
+
+def count_on_spark(
+    texts: Sequence[TextFile],
+    folder: Path,
+    settings: Settings,
+    resources: Resources,
+    master: str | None,
+) -> None:
+    if any(str(text.path) == STDIN for text in texts):
+        raise OptionError("Spark's workers cannot read standard input: give files")
+    for text in texts:  # finds a missing or empty input before Spark starts
+        next(sentences(text, settings))
+    files = [
+        replace(text, path=path.absolute()) for text in texts for path in files_in(Path(text.path))
+    ]
+
+    def tokenize(tasks: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for number in (number for task in tasks for number in task["id"].to_pylist()):
+            with suppress(EmptyTextError):  # one of a folder's files
+                yield from sentences(files[number], settings)
+
+    progress.report("Counting on Spark")
+    try:
+        with _session(master or f"local[{resources.threads}]", resources) as spark:
+            from pyspark.sql.functions import lit
+
+            tasks = spark.range(len(files), numPartitions=len(files))
+            tokens = tasks.mapInArrow(tokenize, "tokens array<string>")
+            tokens.repartition(spark.sparkContext.defaultParallelism).createOrReplaceTempView(
+                "sentences"
+            )
+            counts = spark.sql(render("shards/sql/count", order=settings.order))
+            counts.withColumn(SETTINGS_COLUMN, lit(label(settings))).write.parquet(
+                f"file://{folder}"
+            )
+    except ImportError:
+        raise SqllmError("this needs pyspark: install sqllm with its `spark` extra") from None
+    except Exception as error:  # from Python, from Py4J or from Java
+        if found := _WORKERS_INPUT_ERROR.search(str(error)):
+            raise InputError(found[1]) from None
+        cause = " ".join(str(error).split("\n")[:2])
+        raise SqllmError(
+            f"Spark failed ({cause:.400}): check Java 17 or later, and --master"
+        ) from error
+
+
+@contextmanager
+def _session(master: str, resources: Resources) -> Iterator[Any]:
+    from pyspark.sql import SparkSession
+
+    if running := SparkSession.getActiveSession():  # the caller's own, to be left as it is
+        yield running
+        return
+    options = {
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.log.level": "OFF",
+    }
+    if resources.memory:
+        options["spark.driver.memory"] = f"{max(resources.memory // 2**20, 512)}m"
+    if master.startswith("local"):  # then nothing listens beyond this machine
+        os.environ.setdefault("SPARK_LOCAL_IP", _LOOPBACK)
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+        options |= {"spark.driver.bindAddress": _LOOPBACK, "spark.driver.host": _LOOPBACK}
+    with (
+        SparkSession.builder.master(master)
+        .appName("sqllm")
+        .config(map=options)
+        .getOrCreate() as spark
+    ):
+        yield spark
