@@ -38,17 +38,20 @@ def check(files: ModelFiles) -> list[Finding]:
         damaged = files.folder.damaged_files()
         if not damaged and not store.is_imported and not _agrees(store, files.current(store).index):
             damaged = ["it disagrees with the store"]
+        detail = "intact"
         if damaged:
-            files.folder.delete()
-        detail = f"damaged ({', '.join(damaged)}), so it was deleted and will be rebuilt"
-        findings.append(Finding("index", not damaged, detail if damaged else "intact"))
-        if store.tokens():
+            outcome = "it will be rebuilt" if files.folder.keep_only(()) else "delete its folder"
+            detail = f"damaged ({', '.join(damaged)}): {outcome}"
+        findings.append(Finding("index", not damaged, detail))
+        if store.tokens() and not damaged:
             findings.append(_check_sums(files, store, files.current(store)))
         return findings
 
 
 def _check_counts(store: Store) -> Finding:
     orders = range(1, store.settings.order + 1)
+    for name in ("settings", "corpora", "vocabulary", "ngrams", "probabilities", "next_words('')"):
+        store.execute(f"from {name} limit 0").fetchall()  # fails if it is gone or broken
     count_apart(store, None)
     progress.report("Comparing")
     for n in orders:  # reading a block verifies its checksum
@@ -86,7 +89,7 @@ def _agrees(store: Store, index: Index) -> bool:
 
 
 def _check_sums(files: ModelFiles, store: Store, snapshot: Snapshot) -> Finding:
-    scorer = Scorers(files, snapshot).make({"mix": ""}, snapshot, store)
+    scorer = Scorers(files).make({"mix": ""}, snapshot, store)
     if not scorer.method.normalized or scorer.method.name == "mle":
         return Finding("sums", True, f"not expected of {scorer.method.name}")
     predictor = Predictor(scorer, Lexicon.of(snapshot, store))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from sqllm import progress
-from sqllm.errors import BusyError, no_counts
+from sqllm.errors import BusyError, ModelError, no_counts
 from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
@@ -49,10 +49,10 @@ class ModelFiles:
         return None
 
     def derive(
-        self, snapshot: Snapshot | None, make: Callable[[Snapshot, "Store | None"], Derived]
+        self, make: Callable[[Snapshot, "Store | None"], Derived]
     ) -> tuple[Snapshot, Derived]:
         """Make something from cached arrays or, failing that, from the store as it is now."""
-        if snapshot := snapshot or self.published():
+        if snapshot := self.published():
             try:
                 return snapshot, make(snapshot, None)
             except NotCachedError:
@@ -84,7 +84,7 @@ class ModelFiles:
                 yield store
                 if store.is_imported:
                     Source(draft.current(store), store).component(IMPORTED, settings.order)
-            self.folder.replace_with(draft.folder)
+            self.folder.take_over(draft.folder)
 
     @contextmanager
     def updating(self) -> Iterator["Update"]:
@@ -122,6 +122,11 @@ class ModelFiles:
             with replacing(store, draft):
                 new = self._prepared(store, build_index(store, self.folder))
             self._publish(new)
+            if not new.discard_others():
+                raise ModelError(
+                    f"the model is compacted, but old files in {self.folder.path} could not be "
+                    "deleted, and may hold removed words: delete that folder"
+                )
 
     @contextmanager
     def _writing(self, also: Path | None = None) -> Iterator[tuple["Store", Snapshot | None]]:

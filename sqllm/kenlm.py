@@ -1,11 +1,12 @@
 """A stand-in for the `kenlm` module: `from sqllm import kenlm`.
 
-Like the original it splits on ASCII white space and scores typed markers. It opens a sqllm model
-or an ARPA file.
+It opens a sqllm model, whose tokenizer it applies, or an ARPA file. Like the original, it scores
+typed markers.
 """
 
 import math
 import os
+import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -20,8 +21,6 @@ import numpy as np
 from sqllm import model
 from sqllm.errors import NotADatabaseError, SqllmError
 from sqllm.kernels.compiler import bound
-from sqllm.kernels.scoring import score_one
-from sqllm.kernels.splitting import VERBATIM
 from sqllm.kernels.stepping import (
     IS_UNKNOWN,
     LENGTH,
@@ -35,6 +34,8 @@ from sqllm.scoring.scorer import Scorer
 from sqllm.settings import BOS, EOS
 
 Words = str | bytes
+_SENTENCE_MARKER = re.compile(f"(?<![^\\s])({BOS}|{EOS})(?![^\\s])", re.ASCII)
+_PIECE_START = "▁"  # text that has it was already cut into sentence pieces
 
 
 class LoadError(SqllmError, OSError):
@@ -92,50 +93,54 @@ class State:
 
 
 class Model:
-    BaseScore: Callable[[State, str, State], float]  # made per model, as each call counts
-
     def __init__(self, path: Words | os.PathLike[str], config: Config | None = None) -> None:
         self.path = os.fsencode(os.path.abspath(path))  # noqa: PTH100 (as the original does)
         try:
             scorer = _open(Path(os.fsdecode(self.path)))
         except SqllmError as error:
             raise LoadError(f"Cannot read model {os.fsdecode(path)!r} ({error})") from error
-        self.order = scorer.order
-        self._encode = _encoder(scorer)
-        self._for_kernel = *scorer.components[0].for_kernel, scorer.order
+        self.order, self._scorer, self._tokenizer = scorer.order, scorer, scorer.tokenizer
+        self._for_kernel = self._tokenizer.rule, *scorer.components[0].for_kernel, scorer.order
+        self._score_words = bound(score_words, b"", True, True, *self._for_kernel)
         self._is_mixture = len(scorer.components) > 1
         steps = [_stepper(alone) for alone in scorer.apart()]
-        self.BaseScore = _mixing(steps, scorer.shares) if self._is_mixture else steps[0]
+        self._step = _mixing(steps, scorer.shares) if self._is_mixture else steps[0]
+        if type(self).BaseScore is Model.BaseScore:
+            vars(self)["BaseScore"] = self._step  # spares decoders a call for each word
 
     def score(self, sentence: Words, bos: bool = True, eos: bool = True) -> float:
-        text = self._encode(sentence)
-        if self._is_mixture or b"s>" in text:
-            return sum(score for score, _, _ in self._stepwise(text, bos, eos))
-        return score_one(text, bool(bos), bool(eos), VERBATIM, *self._for_kernel)
+        if isinstance(sentence, str) and not _needs_care(sentence):
+            return self._scorer.score(sentence, bool(bos), bool(eos))
+        return sum(score for score, _, _ in self.full_scores(sentence, bos, eos))
 
     def perplexity(self, sentence: Words) -> float:
-        return math.pow(10, -self.score(sentence) / (len(self._encode(sentence).split()) + 1))
+        scores = [score for score, _, _ in self.full_scores(sentence)]
+        return math.pow(10, -sum(scores) / len(scores))
 
     def full_scores(
         self, sentence: Words, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
-        text = self._encode(sentence)
-        if self._is_mixture or b"s>" in text:
+        text = _decoded(sentence).replace("\n", " ").replace("\r", " ")
+        if self._is_mixture or _needs_care(text):
             return self._stepwise(text, bos, eos)
-        return iter(score_words(text, bool(bos), bool(eos), *self._for_kernel))
+        encoded = self._tokenizer.encode(text)
+        return iter(self._score_words(encoded, bool(bos), bool(eos), *self._for_kernel))
+
+    def BaseScore(self, in_state: State, word: str, out_state: State) -> float:
+        return self._step(in_state, word, out_state)
 
     def BeginSentenceWrite(self, state: State) -> None:
-        self.BaseScore(State(), BOS, state)
+        self._step(State(), BOS, state)
 
     def NullContextWrite(self, state: State) -> None:
         state._keys[LENGTH] = 0
 
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
-        log10_prob, found = self.BaseScore(in_state, word, out_state), out_state._keys
+        log10_prob, found = self._step(in_state, word, out_state), out_state._keys
         return FullScoreReturn(log10_prob, found.item(MATCHED_ORDER), bool(found[IS_UNKNOWN]))
 
     def __contains__(self, word: Words) -> bool:
-        return not self.BaseFullScore(State(), self._encode(word).decode(), State()).oov
+        return not self.BaseFullScore(State(), _decoded(word), State()).oov
 
     def __repr__(self) -> str:
         return f"<Model from {os.path.basename(self.path)!r}>"  # noqa: PTH119 (it is bytes)
@@ -143,12 +148,16 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.path,)
 
-    def _stepwise(self, text: bytes, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
+    def _stepwise(self, text: str, bos: bool, eos: bool) -> Iterator[tuple[float, int, bool]]:
         state = State()
         if bos:
             self.BeginSentenceWrite(state)
-        for word in [*map(bytes.decode, text.split()), *[EOS] * bool(eos)]:
-            yield self.BaseFullScore(state, word, state)
+        for part in _SENTENCE_MARKER.split(text):
+            is_cut = part in (BOS, EOS) or (_PIECE_START in part and self._tokenizer.segments)
+            for word in part.split() if is_cut else self._tokenizer.words(part):
+                yield self.BaseFullScore(state, word, state)
+        if eos:
+            yield self.BaseFullScore(state, EOS, state)
 
 
 LanguageModel = Model
@@ -168,17 +177,17 @@ def _open(path: Path) -> Scorer:
         return model.Model.import_arpa(Path(folder, "imported.duckdb"), path).scorer()
 
 
-def _encoder(scorer: Scorer) -> Callable[[Words], bytes]:
-    normalize = scorer.tokenizer.normalize
+def _needs_care(text: str) -> bool:
+    """Whether sqllm's own rules would read it differently from the original."""
+    return "s>" in text or "\n" in text or "\r" in text or _PIECE_START in text
 
-    def encode(text: Words) -> bytes:
-        if isinstance(text, bytes):
-            text = text.decode(errors="replace")
-        elif not isinstance(text, str):
-            raise TypeError(f"Cannot convert {type(text)} to string")
-        return normalize(text).encode()
 
-    return encode
+def _decoded(text: Words) -> str:
+    if isinstance(text, str):
+        return text
+    if isinstance(text, bytes):
+        return text.decode(errors="replace")
+    raise TypeError(f"Cannot convert {type(text)} to string")
 
 
 def _stepper(scorer: Scorer) -> Callable[[State, str, State], float]:
@@ -186,7 +195,8 @@ def _stepper(scorer: Scorer) -> Callable[[State, str, State], float]:
     order, forgets = scorer.order, scorer.method.fits_arpa
     keys = State()._keys
     step = bound(advance, b"", keys, keys, table, overlay, weights, form, order, forgets)
-    encode = _encoder(scorer) if scorer.tokenizer.normalizes else str.encode
+    normalize = scorer.tokenizer.normalize
+    encode = (lambda word: normalize(word).encode()) if scorer.tokenizer.normalizes else str.encode
 
     def score(in_state: State, word: str, out_state: State) -> float:
         return step(

@@ -5,7 +5,7 @@ import os
 import shutil
 import uuid
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -32,6 +32,27 @@ def without_compression(path: Path) -> Path:
     return path.with_suffix("") if path.suffix.lower() in COMPRESSION_SUFFIXES else path
 
 
+def index_folder(model: Path) -> Path:
+    return model.with_name(f"{model.name}.index")
+
+
+def make_index_folder(model: Path) -> bool:
+    """Create it if possible, and say whether it can be written to."""
+    folder = index_folder(model)
+    with suppress(OSError):
+        # Whoever may not read the model may not read its index either.
+        mode = model.stat().st_mode & 0o666
+        folder.mkdir(mode | (mode & 0o444) >> 2 | 0o700)
+    return os.access(folder, os.W_OK) and folder.is_dir()
+
+
+def as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    listed = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    if not listed:
+        raise OptionError("the list of paths is empty: give at least one")
+    return listed
+
+
 def require_file(model: Path) -> None:
     if not os.path.isfile(model):  # noqa: PTH113 (Path.is_file raises for an unreadable folder)
         cause = "is not a file" if os.path.lexists(model) else "does not exist"
@@ -41,7 +62,7 @@ def require_file(model: Path) -> None:
 @contextmanager
 def draft_of(path: Path) -> Iterator[Path]:
     """A name beside `path` to write under. Whatever still has that name afterwards is deleted."""
-    draft = path.with_name(f"{_draft_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix}")
+    draft = path.with_name(f"{_draft_prefix(path)}{uuid.uuid4().hex[:12]}{path.suffix.lower()}")
     try:
         yield draft
     finally:
@@ -82,14 +103,18 @@ def publish_new(draft: Path, path: Path) -> None:
 
 
 @contextmanager
-def output_file(path: Path, model: Path) -> Iterator[Path]:
-    """A draft that replaces `path` once it is complete."""
+def output_file(path: Path, model: Path, *suffixes: str) -> Iterator[Path]:
+    """A draft that replaces `path` once it is complete. Only files of its own kind are replaced."""
     try:
         if path.exists() and not path.is_file():  # a pipe or a device cannot be replaced
             yield path
             return
-        if path.exists() and (path.samefile(model) or path.suffix == ".duckdb"):
-            raise OptionError(f"{path} is a model, and would be overwritten: choose another name")
+        is_own_kind = without_compression(path).suffix.lower() in suffixes
+        if path.exists() and path.stat().st_size and (path.samefile(model) or not is_own_kind):
+            raise OptionError(
+                f"{path} exists, and would be overwritten: choose a new name, or one that ends in "
+                f"{suffixes[0]}"
+            )
         target = path.resolve()
         with draft_of(target) as draft:
             yield draft

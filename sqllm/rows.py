@@ -6,6 +6,8 @@ from typing import Any, overload
 
 import pyarrow as pa
 
+from sqllm.errors import QueryError
+
 Row = tuple[Any, ...]
 # Arrow has no 128-bit integer, so DuckDB hands over the sum of integers as this.
 _HUGEINT = pa.decimal128(38, 0)
@@ -67,7 +69,10 @@ class Rows(Sequence[Row]):
 
 
 def _values(column: pa.ChunkedArray) -> list[Any]:
-    values: list[Any] = column.to_pylist()
+    try:
+        values: list[Any] = column.to_pylist()
+    except (OverflowError, ValueError) as error:
+        raise QueryError(f"Python cannot hold a {column.type} ({error}): cast it to text") from None
     if column.type == _HUGEINT:
         return [None if value is None else int(value) for value in values]
     return values

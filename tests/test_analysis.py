@@ -99,7 +99,9 @@ def page(build, cli, tmp_path):
     for name in HOSTILE:
         model.add([name] * 30, name)
     cli("report", model.path, "out.html", "--test", SAMPLES / "kitchen.txt")
-    assert "would be overwritten" in cli("report", model.path, model.path, status=2).stderr
+    (tmp_path / "corpus.txt").write_text("months of work")
+    for precious in (model.path, "corpus.txt"):
+        assert "would be overwritten" in cli("report", model.path, precious, status=2).stderr
     return tmp_path / "out.html"
 
 

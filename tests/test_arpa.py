@@ -95,7 +95,7 @@ def test_a_finished_model_can_be_pruned(build, tmp_path):
 @pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "katz"])
 @pytest.mark.parametrize("pruning", [{"prune": [1, 1, 2]}, {"prune_entropy": 1e-4}])
 def test_pruned_models_sum_to_one(build, tmp_path, smoothing, pruning):
-    model = build(TRAIN, order=3)
+    model = build([*TRAIN, "<unk> <unk>"], order=3)
     counts = model.export_arpa(tmp_path / "out.arpa", smoothing=smoothing, **pruning)
     assert 0 < counts[2] < model.info()["orders"][2]["ngrams"] / 2
     assert_sums_to_one(Model.import_arpa(tmp_path / "out.duckdb", tmp_path / "out.arpa"))

@@ -2,6 +2,7 @@ import gzip
 import os
 import pty
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import duckdb
@@ -138,3 +139,9 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, shell_environment):
     environment = {**shell_environment, "TERM": "xterm"}
     subprocess.Popen(command, shell=True, cwd=tmp_path, env=environment, stderr=terminal).wait()
     assert b"Reading standard input" in os.read(ours, 2**16)
+
+
+def test_version_and_completion(cli, shell_environment):
+    assert cli("--version").stdout == f"sqllm {version('sqllm')}\n"
+    asking = {"_SQLLM_COMPLETE": "complete_bash", "COMP_WORDS": "sqllm pe", "COMP_CWORD": "1"}
+    assert subprocess.check_output(["sqllm"], env=shell_environment | asking) == b"perplexity\n"

@@ -1,6 +1,7 @@
 """The demo and the examples in the docs run."""
 
 import re
+import runpy
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import sys
 import pytest
 from conftest import ROOT
 from helpers import SAMPLES
+
+from sqllm import Model
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Blocks marked `console` or `text` are left out: they install things, or show output.
@@ -25,8 +28,6 @@ def test_demo(shell_environment):
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples(page, tmp_path, shell_environment):
-    from sqllm import Model
-
     shutil.copytree(SAMPLES, tmp_path / "scripts/samples")
     shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
     python = ""
@@ -38,3 +39,14 @@ def test_examples(page, tmp_path, shell_environment):
         else:
             python += code
     subprocess.run([sys.executable, "-c", python], cwd=tmp_path, check=True)
+
+
+def test_the_command_reference_is_current():
+    reference = runpy.run_path(str(ROOT / "scripts/write_reference.py"))["reference"]()
+    assert (ROOT / "docs/commands.md").read_text() == reference, "run scripts/write_reference.py"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
+        assert (page.parent / target).exists()

@@ -34,6 +34,8 @@ FORMS = {
     "excel.CSV": CSV.encode("utf-8-sig"),
     "title.csv": "Export of 2 May,\n\n" + CSV.replace("text", " Text") + ",\n\n",
     "semicolons.csv": 'sep=;\nid;TEXT;\n1;café, noir;\n;;\n2;"say ""hi""\nagain";\n3;天气;\n',
+    "named.csv": "Text,\n" + CSV,
+    "spaced.csv": "Reviews, 2024\n\n" + CSV.replace(',"', ', "'),
     "alone.csv": 'text\n"café, noir"\n"say ""hi""\nagain"\n天气',
     "notepad.tsv": 'text\tid\ncafé, noir\t1\n"say ""hi""\nagain"\t2\n天气\t3\n'.encode("utf-16"),
     "plain.jsonl": JSONL,
@@ -51,7 +53,12 @@ def test_every_form_gives_the_same_records(tmp_path, name):
 
 FAULTS = {
     "a.csv": ("id,body\n1,a\n", "line 1: no field 'text'; its fields are 'id', 'body'"),
-    "headless.csv": ("1,a\n2,text\n3,c\n", "line 1: no field 'text'"),
+    "headless.csv": ("1,a\n2,text\n3,c\n", "line 2: .*rows above look like data"),
+    "column.csv": ("hello\ntext\nworld\n", "line 2: .*rows above look like data"),
+    "overflow.csv": ("id,text,\n1,hello, world\n", "line 2: .*3 cells"),
+    "stray.tsv": ('id\ttext\n1\t"a\n2\tb"\n', "line 2: .*run on"),
+    "corpus.tar.gz": (b"", "unpack it"),
+    "appended.txt": (b"plain\n" + "привет мир".encode("utf-16-le"), "line 2: .*UTF-16"),
     "twice.csv": ("text,text\na,b\n", "several fields"),
     "commas.csv": ("id,text\n1,a\n2,b, c\n", "line 3: .*3 cells where the header has 2"),
     "short.csv": ('text,id\n"a\nb",1\nc\n', "line 4: .*1 cells"),
@@ -109,13 +116,21 @@ def test_a_folder_is_one_corpus(cli):
     assert Model("m.duckdb").sql("from corpora") == [("docs", 2, 4)]
 
 
-@pytest.mark.parametrize("name", ["plain.csv", "plain.jsonl", "plain.parquet"])
+@pytest.mark.parametrize("name", ["plain.csv", "notepad.tsv", "plain.jsonl", "plain.parquet"])
 def test_filter_writes_the_format_that_it_read(cli, build, tmp_path, name):
     model = build(TEXTS[1:] * 3, tokenizer="standard")
     read(tmp_path, name, FORMS[name])
     kept = cli("filter", model.path, name, "--best", 67).stdout_bytes
     if name == "plain.parquet":
         assert pq.read_table(io.BytesIO(kept)).to_pydict() == {"id": [2, 3], "Text": TEXTS[1:]}
+    elif name == "notepad.tsv":
+        assert kept == FORMS[name].replace("café, noir\t1\n".encode("utf-16")[2:], b"")
     else:
         lines = FORMS[name].splitlines(keepends=True)
         assert kept.decode() == "".join(line for line in lines if "noir" not in line)
+
+
+def test_one_path_is_not_a_list_of_letters(cli, build):
+    for name in ("want.txt", "other.txt"):
+        Path(name).write_text(name)
+    assert build().add_files("want.txt") == [("want", "added", 1, 2)]

@@ -123,3 +123,15 @@ def test_steps_follow_the_models_defaults(build, setting):
         expected = pytest.approx(model.score(line))
         assert sum(by_steps(stand_in, ours, line)[::3]) == expected
         assert ours.score(line) == expected
+
+
+def test_a_models_own_tokenizer_applies(build):
+    model = build(
+        ["今天天气很好。", "Hello, world."], order=3, tokenizer="standard", lowercase=True
+    )
+    ours = stand_in.Model(model.path)
+    for text in ("今天天气很好。", "HELLO, world."):
+        expected = pytest.approx(model.score(text))
+        assert ours.score(text) == expected
+        assert ours.score(f"{text} </s>".encode(), eos=False) == expected
+        assert ours.perplexity(text) == pytest.approx(model.perplexity(text))

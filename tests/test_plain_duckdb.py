@@ -1,6 +1,9 @@
 """The file is an ordinary DuckDB database."""
 
+import ast
+import os
 import shutil
+import subprocess
 
 import duckdb
 import pytest
@@ -46,6 +49,31 @@ def test_everything_has_a_comment(client):
     assert client("select distinct schema_name from duckdb_tables()") == [("_store",)]
 
 
-def test_older_clients_can_open_the_storage(client):
-    [(tags,)] = client("select tags from duckdb_databases() where database_name = 'copy'")
-    assert tags["storage_version"].startswith("v1.4")
+OLD_CLIENT = """
+import sys, duckdb
+assert duckdb.__version__.startswith("1.4")
+connection = duckdb.connect(sys.argv[1], read_only=True)
+print([connection.execute(query).fetchall() for query in sys.argv[2:]])
+"""
+
+
+@pytest.mark.parametrize("smoothing", ["modified-kneser-ney", "katz", "deleted-interpolation"])
+def test_an_older_client_gets_the_same_rows(build, smoothing):
+    if not (python := os.environ.get("SQLLM_OLD_DUCKDB_PYTHON")):
+        pytest.skip("needs SQLLM_OLD_DUCKDB_PYTHON, a Python with DuckDB 1.4")
+    model = build("red fox / red hen", order=3)
+    model.add(["a red hen"], "more")
+    model.configure("smoothing", smoothing)
+    views = model.sql(
+        "select view_name from duckdb_views() where not internal and schema_name = 'main'"
+    )
+    macros = [
+        "next_words('red')",
+        "keywords('more')",
+        "concordance('red')",
+        "collocations(min_count := 1)",
+    ]
+    queries = [f"from {name} order by all" for name in [*(name for (name,) in views), *macros]]
+    theirs = subprocess.check_output([python, "-c", OLD_CLIENT, model.path, *queries], text=True)
+    for query, rows in zip(queries, ast.literal_eval(theirs), strict=True):
+        assert rows == [pytest.approx(row) for row in model.sql(query)], query

@@ -3,6 +3,7 @@
 import gzip
 import os
 import random
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +13,7 @@ from pathlib import Path
 import duckdb
 import pytest
 from conftest import ROOT
-from helpers import contents, json_rows, random_lines
+from helpers import contents, json_rows, random_lines, vocabulary
 
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
 from sqllm.store import staging
@@ -50,6 +51,18 @@ def test_a_blocked_writer_names_the_holder_while_scoring_goes_on(build, read_onl
         with pytest.raises(BusyError, match=f"PID {shell.pid}"):
             Model(model.path, timeout=0.1).add(["a"])
         assert Model(model.path, timeout=0).score("w0") == model.score("w0")
+
+
+def test_a_backup_during_an_update_lets_no_second_writer_in(build, tmp_path, shell_environment):
+    model = build(LINES)
+
+    def lines():
+        shutil.copy(model.path, tmp_path / "backup")  # closing the file drops DuckDB's own lock
+        command = ["sqllm", "remove", model.path, "text", "--timeout", "0"]
+        yield subprocess.run(command, env=shell_environment, capture_output=True, text=True).stderr
+
+    model.add(lines(), "message")
+    assert f"{os.getpid()})," in vocabulary(model)
 
 
 def test_writers_take_turns(build):

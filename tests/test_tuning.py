@@ -118,3 +118,16 @@ def test_a_vocabulary_limit_is_stored(cli, build):
         pass
     with pytest.raises(InputError, match="line 2"):
         Model.create("new.duckdb", vocabulary=["a", "b 17"])
+
+
+def test_a_word_list_goes_through_the_tokenizer(build):
+    model = build(["天气 e-mail"], tokenizer="standard", vocabulary=("天气", "e-mail"))
+    assert model.evaluate("天气 e-mail").oov == 0
+
+
+def test_tuned_values_go_with_the_last_text(build):
+    model = build(TRAIN)
+    model.tune(DEV)
+    model.remove("text")
+    model.add(["red fox", "red hen"])
+    assert model.score("red fox") == pytest.approx(-0.864867, abs=1e-6)

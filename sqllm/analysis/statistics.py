@@ -44,7 +44,7 @@ def collocations(store: Store, by: str, min_count: int, top: int) -> Rows:
 def keywords(
     store: Store, corpus: str, against: str | None, by: str, min_count: int, top: int
 ) -> Rows:
-    for name in filter(None, (corpus, against)):
+    for name in [corpus] if against is None else [corpus, against]:
         require_corpus(store, name)
     if corpus == against or len(corpus_names(store)) < 2:
         raise ModelError(f"there is nothing to compare {corpus!r} with: add or name another corpus")

@@ -46,7 +46,7 @@ def open_output(path: Path, model: Path) -> Iterator[IO[bytes]]:
     if str(path) == STDIN:
         yield sys.stdout.buffer
         return
-    with output_file(path, model) as draft, xopen(draft, "wb", threads=0) as output:
+    with output_file(path, model, ".arpa", ".lm") as draft, xopen(draft, "wb", threads=0) as output:
         yield output
 
 

@@ -16,7 +16,7 @@ from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
 from sqllm.paths import KENLM_BINARY, describe, kenlm_binary_refusal
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
-from sqllm.text.lines import read_blocks, read_chunks
+from sqllm.text.lines import Decoding, read_blocks, read_chunks
 from sqllm.text.tokenizers import verbatim
 
 LOG10_UNLISTED_UNK = -100.0  # as in KenLM
@@ -43,7 +43,7 @@ class ArpaFile:
         self._name = describe(path)
         if path.is_file() and next(read_chunks(path), b"").startswith(KENLM_BINARY):
             raise InputError(kenlm_binary_refusal(path))
-        self._blocks = read_blocks(path, encoding)
+        self._blocks = read_blocks(path, Decoding(encoding))
         self._text, self._start = bytes(PADDING), 0
         self._lines_before = self._lines = 0  # ahead of the block in hand, and in it
         self.counts = self._read_header()
@@ -56,6 +56,9 @@ class ArpaFile:
         for n in range(2, len(self.counts) + 1):
             yield from (rows for rows, _ in self._section(n))
         self._expect("\\end\\")
+        for line in iter(self._take_line, None):  # to the very end, where archives have checksums
+            if line.lower() == "\\data\\":
+                raise self._fault("a second model follows the first", "put each in its own file")
 
     def _read_header(self) -> list[int]:
         for line in islice(iter(self._take_line, None), _MOST_PREAMBLE_LINES):

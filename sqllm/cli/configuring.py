@@ -1,5 +1,6 @@
 """Commands that choose and fit a smoothing method."""
 
+import os
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
@@ -47,7 +48,9 @@ class BareMix(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         bare = [
-            f"--mix={ALL_CORPORA}" if word == "--mix" and following.startswith("--") else word
+            f"--mix={ALL_CORPORA}"
+            if word == "--mix" and (following[:1] == "-" or os.path.isfile(following))  # noqa: PTH113
+            else word
             for word, following in pairwise([*args, "--"])
         ]
         return super().parse_args(ctx, bare)

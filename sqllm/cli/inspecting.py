@@ -41,10 +41,10 @@ def sql(
 
     Example: sqllm sql news.duckdb "from ngrams where n = 2 order by count desc limit 10"
     """
-    from sqllm.text.lines import read_blocks
+    from sqllm.text.lines import Decoding, read_blocks
 
     if query == STDIN:
-        query = "".join(read_blocks(Path(STDIN)))
+        query = "".join(read_blocks(Path(STDIN), Decoding()))
     batches = open_model(model).sql_batches(query)
     first = next(batches)
     print_rows(first.columns, chain([first], batches), format)

@@ -51,26 +51,38 @@ OutputFormat = Annotated[
 Scoring: TypeAlias = ScoringOptions
 Reading: TypeAlias = ReadingOptions
 Budget: TypeAlias = ResourceOptions
-_GROUPS: dict[type, dict[str, tuple[type, str]]] = {
-    Scoring: {
-        "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
-        "order": (int, "Score as a model of this lower order would."),
-        "corpus": (str, "Score with this corpus's counts alone."),
-        "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
-    },
-    Budget: {
-        "memory": (str, "The most memory to use, such as 4GB. Default: half of what there is."),
-        "threads": (int, "Default: all cores."),
-        "timeout": (
-            float,
-            "Seconds to wait for another process to release the model. Default: 30.",
-        ),
-    },
-    Reading: {
-        "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),
-        "field": (str, "The column or key that holds the text. Default: text."),
-        "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
-    },
+GROUPS: dict[type, tuple[str, dict[str, tuple[type, str]]]] = {
+    Scoring: (
+        "scoring",
+        {
+            "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
+            "order": (int, "Score as a model of this lower order would."),
+            "corpus": (str, "Score with this corpus's counts alone."),
+            "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
+        },
+    ),
+    Budget: (
+        "budget",
+        {
+            "memory": (str, "The most memory to use, such as 4GB. Default: half of what there is."),
+            "threads": (int, "Default: all cores."),
+            "timeout": (
+                float,
+                "Seconds to wait for another process to release the model. Default: 30.",
+            ),
+        },
+    ),
+    Reading: (
+        "reading",
+        {
+            "encoding": (
+                str,
+                "The text's encoding. Default: utf-8, or as its byte order mark says.",
+            ),
+            "field": (str, "The column or key that holds the text. Default: text."),
+            "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
+        },
+    ),
 }
 
 
@@ -78,7 +90,7 @@ def with_options(command: Command) -> Command:
     """Show Typer each option of the groups that a command takes."""
     signature = inspect.signature(command)
     groups = {
-        name: _GROUPS[parameter.annotation]
+        name: GROUPS[parameter.annotation][1]
         for name, parameter in signature.parameters.items()
         if parameter.kind == parameter.KEYWORD_ONLY
     }

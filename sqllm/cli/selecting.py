@@ -68,7 +68,7 @@ def filter_(
         text, max_perplexity, best, against, max_difference, **scoring
     )
     if not sys.stdout.isatty():
-        write_records(kept, sys.stdout.buffer, text.encoding)
+        write_records(kept, sys.stdout.buffer)
         return
     for batch in kept:
         shown = batch.originals if isinstance(batch.originals, list) else batch.texts

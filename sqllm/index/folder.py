@@ -16,10 +16,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sqllm.errors import ModelError
-from sqllm.paths import draft_of
+from sqllm.paths import draft_of, index_folder, make_index_folder
 
 Array = NDArray[Any]
-_MANIFEST, _LOCK = "manifest.json", "lock"
+_MANIFEST, _LOCK = "manifest.json", "build.lock"
 _NANOSECONDS = 10**9
 
 
@@ -36,7 +36,7 @@ class Folder:
 
     def __init__(self, model: Path) -> None:
         self.model = model
-        self.path = model.with_name(f"{model.name}.index")
+        self.path = index_folder(model)
 
     def load(self, name: str) -> Array | None:
         """Map a saved array, unless it is missing or damaged."""
@@ -49,7 +49,7 @@ class Folder:
         try:
             with ExitStack() as stack:
                 folder = self.path
-                if not self._is_writable():  # then it lasts only as long as it is mapped
+                if not make_index_folder(self.model):  # then it lasts only as long as it is mapped
                     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 file = folder / f"{name}.npy"
                 with draft_of(file) as draft:
@@ -72,7 +72,7 @@ class Folder:
             return None
 
     def write_manifest(self, manifest: dict[str, Any]) -> None:
-        if self._is_writable():
+        if make_index_folder(self.model):
             with suppress(OSError), draft_of(self.path / _MANIFEST) as draft:
                 draft.write_text(json.dumps(manifest))
                 draft.replace(self.path / _MANIFEST)
@@ -81,12 +81,18 @@ class Folder:
         with suppress(OSError):
             (self.path / _MANIFEST).unlink()
 
-    def keep_only(self, ids: Collection[str]) -> None:
-        """Delete the arrays whose names start with none of these ids. Mapped ones live on."""
-        with suppress(OSError):
+    def keep_only(self, ids: Collection[str]) -> bool:
+        """Delete the arrays whose names start with none of these ids, and say if that worked.
+
+        Those that are mapped live on in memory.
+        """
+        try:
             for file in self.path.glob("*.npy"):  # drafts too
                 if file.name.partition(".")[0] not in ids:
-                    file.unlink()
+                    file.unlink(missing_ok=True)
+        except OSError:
+            return False
+        return True
 
     def size(self) -> int:
         return sum(file.stat().st_size for file in self._arrays())
@@ -94,11 +100,11 @@ class Folder:
     def delete(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def replace_with(self, other: "Folder") -> None:
-        if other.path.exists():
-            self.delete()
-            with suppress(OSError):
-                other.path.rename(self.path)
+    def take_over(self, other: "Folder") -> None:
+        with suppress(OSError):
+            make_index_folder(self.model)
+            for file in (*other._arrays(), other.path / _MANIFEST):
+                file.replace(self.path / file.name)
 
     @contextmanager
     def building(self) -> Iterator[None]:
@@ -107,20 +113,12 @@ class Folder:
 
         with ExitStack() as stack:
             with suppress(OSError):
-                self._is_writable()
+                make_index_folder(self.model)
                 stack.enter_context(FileLock(self.path / _LOCK))
             yield
 
     def _arrays(self) -> Iterable[Path]:
         return self.path.glob("[!.]*.npy")
-
-    def _is_writable(self) -> bool:
-        """Also creates the folder."""
-        with suppress(OSError):
-            # Whoever may not read the model may not read its index either.
-            mode = self.model.stat().st_mode & 0o666
-            self.path.mkdir(mode | (mode & 0o444) >> 2 | 0o700)
-        return os.access(self.path, os.W_OK) and self.path.is_dir()
 
 
 def _write_sealed(path: Path, array: Pieces) -> None:

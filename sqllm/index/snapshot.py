@@ -67,8 +67,8 @@ class Snapshot:
             }
         )
 
-    def discard_others(self) -> None:
-        self.folder.keep_only({self.id, self.index.base.id, self.index.overlay.id})
+    def discard_others(self) -> bool:
+        return self.folder.keep_only({self.id, self.index.base.id, self.index.overlay.id})
 
     def cached(
         self,

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from sqllm.kernels.characters import byte_at
-from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel
+from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel, load8
 from sqllm.kernels.keys import key_of
 from sqllm.kernels.splitting import PADDING, copy_bytes, is_ascii_space, next_ascii_space
 from sqllm.kernels.table import find_all
@@ -13,7 +13,8 @@ from sqllm.kernels.table import find_all
 FINE, WRONG_FIELDS, NOT_A_NUMBER, POSITIVE, UNKNOWN_WORD = range(5)
 LOG10_ZERO = -99.0  # how ARPA files write the logarithm of 0
 
-_LF, _TAB, _SPACE, _BACKSLASH, _PLUS, _MINUS, _POINT, _ZERO, _E, _I = b"\n\t \\+-.0ei"
+_LF, _TAB, _SPACE, _BACKSLASH, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n\t \\+-.0e"
+_INF = int.from_bytes(b"inf", "little")
 _LOWER_CASE = 0x20
 _DECIMALS = 8
 _UNIT: int = 10**_DECIMALS
@@ -36,10 +37,16 @@ def _sign(text: bytes, start: int) -> tuple[int, int]:
 
 
 @inline
+def _letters(text: bytes, start: int) -> int:
+    """The next three, in lower case, as one number."""
+    return int(np.int64(load8(text, start))) & 0xFFFFFF | _LOWER_CASE * 0x010101
+
+
+@inline
 def _number(text: bytes, start: int, stop: int) -> float:
     """A decimal number, or NaN."""
     sign, first = _sign(text, start)
-    if sign < 0 and stop - first in (3, 8) and byte_at(text, first) | _LOWER_CASE == _I:
+    if sign < 0 and stop - first in (3, 8) and _letters(text, first) == _INF:
         return LOG10_ZERO  # -inf or -Infinity
     value, start = _digits(text, first, stop, 0.0)
     exponent, has_digits = 0, start > first

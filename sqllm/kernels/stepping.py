@@ -14,7 +14,7 @@ from sqllm.kernels.scoring import (
     match,
     raise_order,
 )
-from sqllm.kernels.splitting import BOS_BYTES, BOS_SIZE, EOS_BYTES, EOS_SIZE, VERBATIM, split
+from sqllm.kernels.splitting import BOS_BYTES, BOS_SIZE, EOS_BYTES, EOS_SIZE, split
 from sqllm.kernels.table import expect, find
 from sqllm.settings import MAX_ORDER
 
@@ -78,6 +78,7 @@ def score_words(
     text: bytes,
     bos: bool,
     eos: bool,
+    rule: int,
     table: Keys,
     overlay: Keys,
     weights: Floats,
@@ -87,7 +88,7 @@ def score_words(
     """Each token's log10 probability, its matched order and whether it is unknown."""
     bounds = np.zeros(2, np.int64)
     bounds[1] = len(text)
-    spelling, offsets, depths, _ = split(text, bounds, np.int64(VERBATIM), bos, eos, np.bool_(True))  # type: ignore[arg-type]
+    spelling, offsets, depths, _ = split(text, bounds, rule, bos, eos, np.bool_(True))  # type: ignore[arg-type]
     words = word_keys(spelling, offsets)
     classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
     probabilities = combine(classes, depths, weights, form)

@@ -11,7 +11,7 @@ from sqllm.errors import ModelExistsError, SqllmError
 from sqllm.files import ModelFiles
 from sqllm.model.querying import QueryMethods
 from sqllm.model.scoring import ScoringMethods
-from sqllm.paths import StrPath
+from sqllm.paths import StrPath, as_list
 from sqllm.resources import ResourceOptions, Resources
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.text.sources import ReadingOptions, Text, TextFile, group_files
@@ -124,7 +124,7 @@ class Model(ScoringMethods, QueryMethods):
 
     def add_files(
         self,
-        paths: Iterable[StrPath],
+        paths: StrPath | Iterable[StrPath],
         corpus: str | None = None,
         *,
         append: bool = False,
@@ -132,7 +132,7 @@ class Model(ScoringMethods, QueryMethods):
         **reading: Unpack[ReadingOptions],
     ) -> list["Change"]:
         """Count files in, all or none. Without `corpus`, each is a corpus named after its stem."""
-        groups = group_files((TextFile(path, **reading) for path in paths), corpus)
+        groups = group_files((TextFile(path, **reading) for path in as_list(paths)), corpus, append)
         with self._updating() as update:
             return [update.add(name, files, append, replace) for name, files in groups]
 
@@ -147,10 +147,9 @@ class Model(ScoringMethods, QueryMethods):
         """Merge shards written by `sqllm.count`. Without `corpus`, each folder is a corpus."""
         from sqllm.shards.merging import parts_in, stage_counts
 
-        paths = [folders] if isinstance(folders, str | os.PathLike) else folders
         changes = []
         with self._updating() as update:
-            for name, group in group_files(map(TextFile, paths), corpus):
+            for name, group in group_files(map(TextFile, as_list(folders)), corpus):
                 stage = partial(stage_counts, parts=parts_in(folder.path for folder in group))
                 changes.append(update.add_staged(name, stage, append, replace))
         return changes

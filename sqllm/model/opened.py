@@ -30,11 +30,11 @@ class OpenedModel:
         else:
             with self._files.reading() as store:
                 self.settings = store.settings
-        self._scorers = Scorers(self._files, snapshot)
+        self._scorers = Scorers(self._files)
 
     def close(self) -> None:
         """Release the memory-mapped index. It is mapped again if the model is used again."""
-        self._scorers = Scorers(self._files, None)
+        self._scorers = Scorers(self._files)
 
     def __enter__(self) -> Self:
         return self

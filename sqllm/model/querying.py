@@ -77,7 +77,7 @@ class QueryMethods(OpenedModel):
         from sqllm.analysis import report
 
         report.require_plotting()
-        with output_file(Path(path), self.path) as draft:
+        with output_file(Path(path), self.path, ".html", ".htm") as draft:
             comparisons = (
                 []
                 if test is None

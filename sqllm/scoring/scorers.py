@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 
 class Scorers:
-    def __init__(self, files: ModelFiles, snapshot: Snapshot | None) -> None:
+    def __init__(self, files: ModelFiles) -> None:
         self._files = files
-        self._snapshot = snapshot
+        self._revision = ""
         self._scorers: dict[Key, Scorer] = {}
         self._predictors: dict[Key, Predictor] = {}
         self._making = threading.Lock()
@@ -46,11 +46,11 @@ class Scorers:
         make: Callable[[Snapshot, "Store | None"], Derived],
     ) -> Derived:
         with self._making:
-            snapshot, made = self._files.derive(self._snapshot, make)
-            if not self._snapshot or snapshot.revision != self._snapshot.revision:
+            snapshot, made = self._files.derive(make)
+            if snapshot.revision != self._revision:
                 self._scorers.clear()
                 self._predictors.clear()
-            self._snapshot, kept[key] = snapshot, made
+            self._revision, kept[key] = snapshot.revision, made
         return made
 
     def make(self, options: ScoringOptions, snapshot: Snapshot, store: "Store | None") -> Scorer:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from sqllm import progress
 from sqllm.errors import OptionError, SqllmError
-from sqllm.paths import StrPath, draft_of
+from sqllm.paths import StrPath, as_list, draft_of
 from sqllm.resources import Resources
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.shards.format import SETTINGS_COLUMN, label
@@ -24,7 +24,7 @@ ENGINES = ("duckdb", "spark")
 
 
 def count(
-    paths: Iterable[StrPath],
+    paths: StrPath | Iterable[StrPath],
     out: StrPath,
     order: int = DEFAULT_ORDER,
     tokenizer: str = DEFAULT_TOKENIZER,
@@ -43,7 +43,7 @@ def count(
     settings = Settings(
         check_order(order), lowercase=bool(lowercase), **tokenizer_settings(tokenizer)
     )
-    [(_, files)] = group_files((TextFile(path, **reading) for path in paths), "")
+    [(_, files)] = group_files((TextFile(path, **reading) for path in as_list(paths)), "")
     resources, folder = Resources.of(memory, threads), Path(os.path.realpath(out))
     try:
         if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):

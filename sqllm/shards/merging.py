@@ -1,6 +1,5 @@
 """Stages shards as the windows of one corpus."""
 
-import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,9 @@ def parts_in(folders: Iterable[StrPath]) -> list[Path]:
         found = [path for path in files_in(folder) if path.suffix == ".parquet"]
         if not found:
             raise InputError(f"{folder} holds no counts: give a folder written by `sqllm count`")
-        parts |= {os.path.realpath(path): path for path in found}
+        for path in found:
+            if parts.setdefault(path.name, path) != path:  # each name has a random id
+                raise InputError(f"{path} is a copy of {parts[path.name]}: leave one of them out")
     return list(parts.values())
 
 
@@ -78,7 +79,7 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
 def _read(part: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
     try:
         with ParquetFile(part) as file:
-            if SETTINGS_COLUMN not in file.schema_arrow.names:
+            if not {SETTINGS_COLUMN, "w1", "count"}.issubset(file.schema_arrow.names):
                 raise InputError(f"{part} holds no counts: give a folder written by `sqllm count`")
             yield from file.iter_batches(_BATCH_ROWS, columns=[*columns, SETTINGS_COLUMN])
     except (pa.ArrowException, OSError) as error:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sqllm.errors import OptionError
 from sqllm.mix import Mix
+from sqllm.progress import notices
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
 from sqllm.store import mixture
@@ -36,12 +37,13 @@ def check_key(key: str) -> str:
 
 
 def read(store: Store) -> dict[str, Value]:
-    stored = dict(
-        store.execute(
-            "select smoothing || '.' || name, if(count(n) = 0 and count(*) = 1, min(value), null) "
-            "from _store.parameters group by all"
-        ).fetchall()
+    # A tuned value has one number only if it is for all of the model's orders.
+    query = (
+        "select smoothing || '.' || name, "
+        "case when count(*) = 1 and bool_and(n is null and coalesce(top_order = ?, true)) "
+        "then min(value) end from _store.parameters group by all"
     )
+    stored = dict(store.execute(query, [store.settings.order]).fetchall())
     values: dict[str, Value] = {"smoothing": store.settings.smoothing}
     values["mix"] = ",".join(
         f"{name}={share:.6g}" for name, share in store.settings.mixture.items()
@@ -80,6 +82,15 @@ def write_tuned(store: Store, method: Method, order: int, values: Iterable[Tuned
         store.execute(
             "insert into _store.parameters values (?, ?, ?, ?, ?, ?)", [method.name, order, *value]
         )
+
+
+def review_tuning(store: Store) -> None:
+    """After a large change: tuned values go with the last text, and otherwise may be stale."""
+    tuned = "from _store.parameters where top_order is not null"
+    if not store.tokens():
+        store.execute(f"delete {tuned}")
+    elif store.value(f"select count(*) {tuned}"):
+        notices.warning("parameters were tuned before this large change: run `tune` again")
 
 
 def _checked(key: str, parameter: Parameter, value: object) -> float:

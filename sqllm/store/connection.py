@@ -5,20 +5,21 @@ import re
 import tempfile
 import time
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import IO, Any
 
 import duckdb
 
+from sqllm import progress
 from sqllm.errors import BusyError, ModelError, NotADatabaseError, no_counts
 from sqllm.paths import KENLM_BINARY, draft_of, kenlm_binary_refusal, log_files, require_file
-from sqllm.progress import notices
 from sqllm.resources import Resources
 from sqllm.settings import MAX_ORDER, Settings
 from sqllm.smoothing.registry import IMPORTED
+from sqllm.store.locking import StoreLock
 from sqllm.templates import render
 
 FORMAT = "0001"  # the newest migration
@@ -107,7 +108,7 @@ class Store:
         try:
             self.execute("checkpoint")  # empties the log, so that the one file holds everything
         except duckdb.Error as error:
-            notices.warning(
+            progress.notices.warning(
                 "the change is saved, but only in %s (%s): keep that file beside the model",
                 log_files(self.path)[0],
                 str(error).splitlines()[0],
@@ -166,40 +167,53 @@ def open_store(
     SQL can reach no other file, except for the database `also`.
     """
     try:
-        with connect(path, resources) as (connection, spill):
+        with (
+            closing(StoreLock(path, write)) as lock,
+            connect(path, resources) as (connection, spill),
+        ):
             # Attaching gives the catalog a fixed name, whatever the file's is.
-            _attach(connection, path, write, resources.timeout)
+            _wait(partial(_attach, connection, path, write, lock), path, resources)
             others = [str(also), *log_files(also)] if also else []
             connection.execute("set allowed_paths = ?", [log_files(path) + others])
             connection.execute("set enable_external_access = false; use model")
             store = Store(connection, path, resources, spill)
-            _check_format(store)
+            _check_format(store)  # so that no lock file appears beside what is no model
+            _wait(lambda: None if lock.acquire(create=True) else lock.holder(), path, resources)
             yield store
     except duckdb.Error as error:
         raise _explain(path, error) from error
 
 
-def _attach(connection: duckdb.DuckDBPyConnection, path: Path, write: bool, timeout: float) -> None:
-    deadline = time.monotonic() + timeout
-    while True:
-        try:
-            inode = _inode(path)
-            connection.execute(
-                f"attach ? as model (type duckdb, read_only {not write})", [str(path)]
+def _wait(attempt: Callable[[], str | None], path: Path, resources: Resources) -> None:
+    """Repeat an attempt, which names who is in its way, until no one is."""
+    deadline = time.monotonic() + resources.timeout
+    while holder := attempt():
+        if time.monotonic() >= deadline:
+            raise BusyError(
+                f"{path} is held by {holder}, and still was after {resources.timeout:g} s: "
+                "close it there or let it finish, or wait longer with --timeout"
             )
-            if _inode(path) == inode:
-                return
-            connection.execute("detach model")  # it was compacted meanwhile
-        except duckdb.Error as error:
-            holder = _lock_holder(error)
-            if holder is None:
-                raise
-            if time.monotonic() >= deadline:
-                raise BusyError(
-                    f"{path} is held by {holder}, and still was after {timeout:g} s: "
-                    "close it there or let it finish, or wait longer with --timeout"
-                ) from None
-            time.sleep(_RETRY_SECONDS)
+        progress.report(f"Waiting for {holder}")
+        time.sleep(_RETRY_SECONDS)
+
+
+def _attach(
+    connection: duckdb.DuckDBPyConnection, path: Path, write: bool, lock: StoreLock
+) -> str | None:
+    inode = _inode(path)
+    if not lock.acquire(create=False):
+        return lock.holder()
+    try:
+        connection.execute(f"attach ? as model (type duckdb, read_only {not write})", [str(path)])
+    except duckdb.Error as error:
+        if holder := _lock_holder(error):
+            lock.release()  # others may still read beside whoever holds the file
+            return holder
+        raise
+    if _inode(path) == inode:
+        return None
+    connection.execute("detach model")  # it was compacted meanwhile
+    return _attach(connection, path, write, lock)
 
 
 def _inode(path: Path) -> int:
@@ -252,6 +266,8 @@ def _explain(path: Path, error: duckdb.Error) -> ModelError:
         remedy = "move it to a folder without a `?` in its path, which DuckDB cannot write to"
     elif "newer version" in cause:
         remedy = "upgrade sqllm and DuckDB"
+    elif isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
+        remedy = "check the values that you gave"
     else:
         remedy = "if the file was cut off or damaged, restore it from a copy"
     return ModelError(f"cannot use {path} ({cause}): {remedy}")

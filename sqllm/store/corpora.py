@@ -28,6 +28,7 @@ def find_corpus(store: Store, name: str) -> Corpus | None:
 
 
 def require_corpus(store: Store, name: str) -> Corpus:
-    if corpus := find_corpus(store, name):
+    names = corpus_names(store)
+    if name in names and (corpus := find_corpus(store, name)):
         return corpus
-    raise unknown_corpus(name, corpus_names(store))
+    raise unknown_corpus(name, names)

@@ -36,7 +36,7 @@ def stream(store: Store, query: str, parameters: Parameters = None) -> Iterator[
             yield Rows(pa.Table.from_batches([batch]))
         if empty:
             yield Rows(reader.schema.empty_table())
-    except (duckdb.Error, pa.ArrowException, OSError) as error:
+    except (duckdb.Error, pa.ArrowException, OSError, TypeError, UnicodeError) as error:
         raise QueryError(f"the query failed: {error}") from None
 
 
@@ -72,7 +72,10 @@ def describe(store: Store) -> dict[str, Any]:
 
 
 def notice_fixed_discounts(store: Store) -> None:
-    orders = store.value("select string_agg(n, ', ' order by n) from discounts where not estimated")
+    orders = store.value(
+        "select string_agg(n, ', ' order by n) from discounts "
+        "where not estimated and (d1, d2, d3) = (0.5, 1, 1.5)"
+    )
     if orders and store.tokens() and store.settings.smoothing == DEFAULT_SMOOTHING:
         notices.warning(
             "discounts of order %s cannot be estimated from so small or repetitive a text: "

@@ -1,12 +1,13 @@
 """Adds and removes corpora, inside the caller's transaction."""
 
+import re
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal, NamedTuple
 
 from sqllm import progress
 from sqllm.errors import ModelError, OptionError
-from sqllm.store import counting, mixture
+from sqllm.store import configuration, counting, mixture
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Corpus, Size, find_corpus, require_corpus
 from sqllm.store.staging import Staged, stage_text
@@ -15,6 +16,7 @@ from sqllm.text.sources import Text
 
 Action = Literal["added", "appended", "replaced", "unchanged", "removed"]
 
+_UNFIT_FOR_NAMES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 # Past this share of the model, recounting everything is quicker than looking up old counts.
 _RECOUNT_SHARE = 1 / 6
 _RECOUNT_TOKENS = 200_000
@@ -56,7 +58,7 @@ class Update:
     ) -> Change:
         if append and replace:
             raise OptionError("--append and --replace exclude each other: give one of them")
-        if not isinstance(name, str) or not name.strip() or not name.isprintable():
+        if not isinstance(name, str) or not name.strip() or _UNFIT_FOR_NAMES.search(name):
             raise OptionError(f"{name!r} cannot name a corpus: give printable text as --corpus")
         if name in self._added and not append:
             raise OptionError(
@@ -104,6 +106,8 @@ class Update:
         else:
             counting.count_changes(self._store)
         self._store.run("store/sql/drop_unused_words", recount=self.recounts)
+        if self.recounts or not self._store.tokens():
+            configuration.review_tuning(self._store)
         mixture.follow_corpora(self._store, self._added)
 
     def _holds(self, corpus: Corpus, staged: Staged) -> bool:

@@ -28,7 +28,8 @@ def read(word_list: WordList, settings: Settings) -> list[str]:
                 f"line {number} of the vocabulary, {line.strip()!r:.60}, has several words: "
                 "put one word on each line"
             )
-        words.update(found)
+        # A segmenter may cut a word differently out of context; a rule never does.
+        words.update(found if tokenizer.segments else tokenizer.words(line))
     if not (listed := sorted(words.difference(MARKERS))):
         raise no_text(text)
     return listed

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 from sqllm.errors import InputError
 from sqllm.paths import describe
 from sqllm.text.fields import find_field, require_field
-from sqllm.text.lines import MAX_LINE_CHARACTERS, read_lines
+from sqllm.text.lines import MAX_LINE_CHARACTERS, Decoding, read_lines
 from sqllm.text.records import Records
 
 _DELIMITERS = {"csv": ",;\t|", "tsv": "\t", "unquoted-tsv": "\t"}
 _MOST_TITLE_LINES = 20
+_MOST_RECORD_LINES = 10**6
 _BATCH_CHARACTERS = 2**20
 
 
@@ -23,13 +24,13 @@ class _Header(NamedTuple):
     dialect: dict[str, Any]
 
 
-def read_delimited(path: Path, encoding: str, field: str, format: str) -> Iterator[Records]:
+def read_delimited(path: Path, decoding: Decoding, field: str, format: str) -> Iterator[Records]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    lines = chain.from_iterable(read_lines(path, encoding))
+    lines = chain.from_iterable(read_lines(path, decoding))
     top = list(islice(lines, _MOST_TITLE_LINES + 1))
     if not "".join(top).strip():
         return
-    header = _find_header(top, field, format)
+    header = _find_header(top, field, format, describe(path))
     column = require_field(header.names, field, f"{describe(path)}, line {header.line + 1}")
     rows = _rows(chain(top[header.line :], lines), header, path, format)
     _, header_text = next(rows)
@@ -44,24 +45,31 @@ def read_delimited(path: Path, encoding: str, field: str, format: str) -> Iterat
         yield batch
 
 
-def _find_header(top: list[str], field: str, format: str) -> _Header:
-    """The row with the field or, for the error message, the first that has most cells."""
-    quoting = csv.QUOTE_NONE if format == "unquoted-tsv" else csv.QUOTE_MINIMAL
-    dialects = [{"delimiter": sign, "quoting": quoting} for sign in _DELIMITERS[format]]
+def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
+    """The widest row with the field or, for the error message, the first row."""
+    options = (
+        {"quoting": csv.QUOTE_NONE} if format == "unquoted-tsv" else {"skipinitialspace": True}
+    )
+    dialects = [{"delimiter": sign, **options} for sign in _DELIMITERS[format]]
     rows = [
         _Header(number, next(csv.reader([line], **dialect)), dialect)  # type: ignore[arg-type]
         for number, line in enumerate(top)
         for dialect in dialects
     ]
-    for row in rows:
-        # A title is narrower than the header. After a row that is not, this one is data.
-        above = (other for other in rows if other.dialect == row.dialect and other.line < row.line)
-        if find_field(row.names, field) and all(
-            _filled(other.names) < max(_filled(row.names), 2) for other in above
-        ):
-            return row
     first = next((row.line for row in rows if _filled(row.names)), 0)
-    return max((row for row in rows if row.line == first), key=lambda row: len(row.names))
+    named = [row for row in rows if find_field(row.names, field)]
+    header = max(
+        named or (row for row in rows if row.line == first), key=lambda r: _filled(r.names)
+    )
+    above = [row for row in rows if row.dialect == header.dialect and row.line < header.line]
+    # A title is narrower than the header, or is set off by a blank row.
+    is_set_off = not (above and _filled(above[-1].names))
+    if not is_set_off and max(_filled(row.names) for row in above) >= _filled(header.names):
+        raise InputError(
+            f"{name}, line {header.line + 1}: this names the field {field!r}, but the rows above "
+            "look like data: delete them if they are a title, or else add a header"
+        )
+    return header
 
 
 def _filled(cells: list[str]) -> int:
@@ -77,6 +85,8 @@ def _rows(
     def remembered() -> Iterator[str]:
         for line in lines:
             consumed.append(line)
+            if len(consumed) > _MOST_RECORD_LINES:
+                raise csv.Error(f"a quote is still open after {_MOST_RECORD_LINES:,} lines")
             yield line
 
     number, width = header.line + 1, 0
@@ -85,8 +95,10 @@ def _rows(
             if "".join(cells).strip():
                 if not width:
                     width = max(place for place, name in enumerate(cells, 1) if name.strip())
-                if len(cells) < width or any(cells[len(header.names) :]):
+                if len(cells) < width or (width < len(cells) and _filled(cells[width:])):
                     raise csv.Error(f"{len(cells)} cells where the header has {width}")
+                if format == "tsv" and any("\t" in cell and "\n" in cell for cell in cells):
+                    raise csv.Error("a quote seems to run on into other rows")
                 yield cells, "".join(consumed)
             number += len(consumed)
             consumed.clear()

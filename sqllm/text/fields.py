@@ -29,4 +29,4 @@ def require_field(names: Sequence[str], field: str, where: str) -> int:
 
 
 def _loosely(name: str) -> str:
-    return normalize("NFKC", name).strip().casefold()
+    return normalize("NFKC", name).strip().lstrip("\ufeff").casefold()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -13,14 +14,22 @@ from sqllm.errors import InputError, OptionError
 from sqllm.paths import describe, without_compression
 from sqllm.text.delimited import read_delimited
 from sqllm.text.fields import DEFAULT_FIELD, find_field, require_field
-from sqllm.text.lines import read_chunks, read_lines
+from sqllm.text.lines import Decoding, read_chunks, read_lines
 from sqllm.text.records import INPUT_FORMATS, Records
 
 _FORMAT_OF_SUFFIX = {
     **{f".{name}": name for name in INPUT_FORMATS},
     **{".txt": "text", ".json": "jsonl", ".ndjson": "jsonl", ".tab": "tsv", ".pq": "parquet"},
 }
-_CLUTTER = ("_SUCCESS", "_metadata", "_common_metadata", "__MACOSX", "Thumbs.db", "desktop.ini")
+_CLUTTER = re.compile(
+    r"\..*|.*~|README\.md|_SUCCESS|_(common_)?metadata|__MACOSX|Thumbs\.db|desktop\.ini", re.DOTALL
+)
+_NOT_TEXT = {
+    **dict.fromkeys((".tar", ".tgz", ".zip", ".7z"), "unpack it, and give the folder"),
+    **dict.fromkeys((".docx", ".xlsx", ".pdf"), "save it as text or CSV"),
+    ".arpa": "use `sqllm import` for an ARPA file",
+    ".duckdb": "give the model first, and keep it out of folders of text",
+}
 _PARQUET_BATCH_BYTES = 2**22
 
 
@@ -30,20 +39,31 @@ def read_records(
     if format is not None and format not in INPUT_FORMATS:
         raise OptionError(f"unknown input format {format!r}: use one of {', '.join(INPUT_FORMATS)}")
     for file in files_in(path):
-        named = format or _FORMAT_OF_SUFFIX.get(without_compression(file).suffix.lower())
-        chosen = named or ("jsonl" if field else "text")
+        suffix = without_compression(file).suffix.lower()
+        if format is None and suffix in _NOT_TEXT:
+            raise InputError(f"{file} is not text: {_NOT_TEXT[suffix]}")
+        chosen = format or _FORMAT_OF_SUFFIX.get(suffix) or ("jsonl" if field else "text")
+        if chosen == "text" and field and file == path:
+            raise OptionError(f"{file} is read as text, which has no fields: give --input-format")
+        decoding, name = Decoding(encoding), field or DEFAULT_FIELD
         if chosen == "text":
-            yield from _read_text(file, encoding, unsure=format is None)
+            batches = _read_text(file, decoding, unsure=format is None)
         elif chosen == "jsonl":
-            yield from _read_json_lines(file, encoding, field or DEFAULT_FIELD)
+            batches = _read_json_lines(file, decoding, name)
         elif chosen == "parquet":
-            yield from _read_parquet(file, field or DEFAULT_FIELD)
+            batches = _read_parquet(file, name)
         else:
-            yield from read_delimited(file, encoding, field or DEFAULT_FIELD, chosen)
+            batches = read_delimited(file, decoding, name, chosen)
+        for batch in batches:
+            yield batch._replace(encoding=decoding.encoding, header=decoding.mark + batch.header)
 
 
-def files_in(path: Path) -> Iterator[Path]:
-    """A file, or those in and below a folder, without hidden ones and clutter."""
+def files_in(path: Path, seen: set[str] | None = None) -> Iterator[Path]:
+    """A file, or those in and below a folder: each once, and without clutter."""
+    seen = set() if seen is None else seen
+    if (real := os.path.realpath(path)) in seen:
+        return
+    seen.add(real)
     if not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises for an unreadable folder)
         yield path
         return
@@ -52,14 +72,15 @@ def files_in(path: Path) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
     for entry in entries:
-        is_loop = entry.is_symlink() and path.resolve().is_relative_to(os.path.realpath(entry))
-        if not (entry.name.startswith(".") or entry.name in _CLUTTER or is_loop):
-            yield from files_in(entry)
+        if not (
+            _CLUTTER.fullmatch(entry.name) or Path(real).is_relative_to(os.path.realpath(entry))
+        ):
+            yield from files_in(entry, seen)
 
 
-def _read_text(path: Path, encoding: str, unsure: bool) -> Iterator[Records]:
-    for lines in read_lines(path, encoding):
-        if unsure and _is_json_record(lines[0]):
+def _read_text(path: Path, decoding: Decoding, unsure: bool) -> Iterator[Records]:
+    for lines in read_lines(path, decoding):
+        if unsure and _is_json_record(next((line for line in lines if line.strip()), "")):
             raise InputError(
                 f"{describe(path)} starts with a JSON record, but is not named .jsonl: "
                 "pass --input-format jsonl, or --input-format text to read it as it is"
@@ -75,9 +96,9 @@ def _is_json_record(line: str) -> bool:
         return False
 
 
-def _read_json_lines(path: Path, encoding: str, field: str) -> Iterator[Records]:
+def _read_json_lines(path: Path, decoding: Decoding, field: str) -> Iterator[Records]:
     first_line = 1
-    for lines in read_lines(path, encoding):
+    for lines in read_lines(path, decoding):
         numbered = [item for item in enumerate(lines, first_line) if item[1].strip()]
         if texts := [_json_text(line, field, path, number) for number, line in numbered]:
             yield Records(texts, [line for _, line in numbered], format="jsonl")
@@ -100,7 +121,8 @@ def _json_text(line: str, field: str, path: Path, number: int) -> str:
     except (ValueError, RecursionError) as error:
         cause = getattr(error, "msg", None) or getattr(error, "reason", error)
         raise InputError(
-            f"{where()}: not a JSON record ({cause}): put one whole object on each line"
+            f"{where()}: not a JSON record ({cause}): put one whole object on each line, "
+            "or give --input-format"
         ) from None
     if not isinstance(text, str):
         raise InputError(f"{where()}: {field!r} is {text!r:.40}, not text: choose another --field")

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, cast
 
@@ -18,24 +19,37 @@ from sqllm.paths import STDIN, describe
 
 MAX_LINE_CHARACTERS = 128 * 2**20
 _CHUNK_BYTES = 2**20
-_EVERY_OTHER_IS_NUL = re.compile("\0*(?:[^\0]\0+){8}")
+# What UTF-16 in an alphabet looks like when it is read as bytes.
+_WIDE_CHARACTERS = re.compile("(?:[^\0][\0-\x06]){8}|(?:\0\0\0[^\0]){4}")
 
 
-def read_lines(path: Path, encoding: str = "utf-8") -> Iterator[list[str]]:
+@dataclass
+class Decoding:
+    """How a file is decoded. A byte order mark overrides the encoding, and is noted here."""
+
+    encoding: str = "utf-8"
+    mark: str = ""
+
+
+def read_lines(path: Path, decoding: Decoding) -> Iterator[list[str]]:
     """Batches of lines, as they arrive."""
-    return map(_split, read_blocks(path, encoding))
+    return map(_split, read_blocks(path, decoding))
 
 
-def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
-    """Runs of whole lines, as they arrive. A byte order mark overrides `encoding`."""
+def read_blocks(path: Path, decoding: Decoding) -> Iterator[str]:
+    """Runs of whole lines, as they arrive."""
     line, unfinished, unfinished_size = 1, list[str](), 0
     try:
-        texts, _ = webencodings.iter_decode(read_chunks(path), _codec(encoding), errors="strict")
+        declared = _codec(decoding.encoding)
+        texts, found = webencodings.iter_decode(read_chunks(path), declared, errors="strict")
+        if found is not declared:
+            decoding.encoding, decoding.mark = found.name, "\ufeff"
         for text in texts:
-            if line == 1 and _EVERY_OTHER_IS_NUL.match(text):
+            if "\0" in text and (wide := _WIDE_CHARACTERS.search(text)):
                 raise InputError(
-                    f"{describe(path)} has a NUL after each character, as UTF-16 without a byte "
-                    "order mark or UTF-32 does: save it as UTF-8, or pass --encoding utf-16-le"
+                    f"{describe(path)}, line {line + count_line_ends(text[: wide.start()])}: this "
+                    "looks like UTF-32, or UTF-16 without a byte order mark: save the file as "
+                    "UTF-8, or pass --encoding utf-16-le"
                 )
             # A CR at the very end may be the first half of a CRLF.
             if end := max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1:
@@ -53,6 +67,8 @@ def read_blocks(path: Path, encoding: str = "utf-8") -> Iterator[str]:
     except UnicodeDecodeError as error:
         unfinished.append(error.object[: error.start].decode(error.encoding, "ignore"))
         raise _undecodable(path, line + count_line_ends("".join(unfinished)), error) from None
+    except UnicodeError as error:
+        raise InputError(f"{describe(path)}: {error}: pass --encoding utf-16-le or -be") from None
     if unfinished_size:
         yield "".join(unfinished)
 

@@ -18,6 +18,7 @@ class Records(NamedTuple):
     originals: "list[str] | pa.RecordBatch"
     header: str = ""  # what has to precede the originals in a file
     format: str = "text"
+    encoding: str = "utf-8"
 
     def only(self, kept: Any) -> "Records":
         """The records for which an array of booleans is true."""
@@ -32,8 +33,8 @@ class Records(NamedTuple):
         return self.originals if isinstance(self.originals, list) else self.originals.to_pylist()
 
 
-def write_records(batches: Iterable[Records], output: BinaryIO, encoding: str) -> None:
-    """Write records as one file of the format that they came in."""
+def write_records(batches: Iterable[Records], output: BinaryIO) -> None:
+    """Write records as one file of the format and encoding that they came in."""
     batches = _alike(batches)
     if (first := next(batches, None)) is None:
         return
@@ -44,7 +45,7 @@ def write_records(batches: Iterable[Records], output: BinaryIO, encoding: str) -
             for batch in chain([first], batches):
                 writer.write_batch(batch.originals)
         return
-    encode = codecs.getincrementalencoder(encoding)().encode
+    encode = codecs.getincrementalencoder(first.encoding)().encode
     output.write(encode(first.header))
     separator = ""  # owed to a last line without a line end, if another file follows
     for batch in chain([first], batches):
@@ -58,7 +59,11 @@ def _alike(batches: Iterable[Records]) -> Iterator[Records]:
     kinds = set()
     for batch in batches:
         kinds.add(
-            (batch.format, batch.header.rstrip(), str(getattr(batch.originals, "schema", "")))
+            (
+                batch.format,
+                batch.header.strip("\ufeff\r\n"),
+                str(getattr(batch.originals, "schema", "")),
+            )
         )
         if len(kinds) > 1:
             raise InputError(

@@ -68,13 +68,15 @@ def all_records(text: Text) -> list[str]:
     return [record for batch in batches(text) for record in batch]
 
 
-def group_files(files: Iterable[TextFile], corpus: str | None) -> list[tuple[str, list[TextFile]]]:
-    """Each corpus with its files. What is named twice, or beside its folder, counts once."""
+def group_files(
+    files: Iterable[TextFile], corpus: str | None, repeats: bool = False
+) -> list[tuple[str, list[TextFile]]]:
+    """Each corpus with its files. Without `repeats`, what is named twice counts once."""
+    files = list(files)
     named = {Path(os.path.realpath(file.path)): file for file in files}
     distinct = [file for path, file in named.items() if named.keys().isdisjoint(path.parents)]
-    if corpus is not None:
-        return [(corpus, distinct)]
-    return [(file.stem, [file]) for file in distinct]
+    files = files if repeats else distinct
+    return [(file.stem, [file]) for file in files] if corpus is None else [(corpus, files)]
 
 
 def not_text(value: object) -> InputError:

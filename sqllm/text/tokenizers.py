@@ -11,7 +11,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from sqllm.errors import InputError, OptionError
+from sqllm.errors import InputError, ModelError, OptionError
 from sqllm.kernels import splitting
 from sqllm.kernels.compiler import Integers
 from sqllm.kernels.splitting import Tokens
@@ -46,6 +46,8 @@ class Encoded(NamedTuple):
 class Tokenizer:
     def __init__(self, settings: Settings) -> None:
         name = settings.tokenizer
+        if name not in _RULES:
+            raise ModelError(f"the model has the unknown tokenizer {name!r}: upgrade sqllm")
         self._name, self.rule = name, _RULES[name]
         self._normalizing: list[Step] = [str.lower] if settings.lowercase else []
         if name != "whitespace":
@@ -58,6 +60,11 @@ class Tokenizer:
         if settings.piece_model:
             pieces = _load_pieces(base64.b64decode(settings.piece_model))
             self._steps.append(partial(_segment, partial(pieces.encode, out_type=str)))
+
+    @property
+    def segments(self) -> bool:
+        """Whether a statistical model cuts the text."""
+        return len(self._steps) > len(self._normalizing)
 
     @property
     def normalizes(self) -> bool:

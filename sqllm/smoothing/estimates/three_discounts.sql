@@ -16,8 +16,8 @@ with formulas as (
 select
     n,
     0 as bucket,
-    if(estimated, e1, 0.5) as d1,
-    if(estimated, e2, 1.0) as d2,
-    if(estimated, e3, 1.5) as d3,
+    case when estimated then e1 else 0.5 end as d1,
+    case when estimated then e2 else 1.0 end as d2,
+    case when estimated then e3 else 1.5 end as d3,
     estimated
 from formulas

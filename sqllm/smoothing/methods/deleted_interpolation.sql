@@ -7,5 +7,5 @@ select
     count as discounted_count,
     weight / total as scale,
     1 - weight as backoff
-from (select *, if(total > 0, {{ bucket("total") }}, null) as bucket from events) as events
+from (select *, case when total > 0 then {{ bucket("total") }} end as bucket from events) as events
 left join parameters using (n, bucket)

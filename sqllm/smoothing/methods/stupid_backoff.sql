@@ -7,7 +7,7 @@ select
     events.*,
     count as discounted_count,
     1 / total as scale,
-    alpha * if(n = 1, vocabulary_size / total, 1) as backoff
+    alpha * case when n = 1 then vocabulary_size / total else 1 end as backoff
 from events
 left join parameters using (n)
 cross join sizes

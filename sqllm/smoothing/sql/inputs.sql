@@ -25,9 +25,9 @@ empty_history as (
     select
         1 as n,
         sum(count * ngrams)::bigint as total,
-        sum(if(count = 1, ngrams, 0))::bigint as n1,
-        sum(if(count = 2, ngrams, 0))::bigint as n2,
-        sum(if(count > 2, ngrams, 0))::bigint as n3
+        sum(case when count = 1 then ngrams else 0 end)::bigint as n1,
+        sum(case when count = 2 then ngrams else 0 end)::bigint as n2,
+        sum(case when count > 2 then ngrams else 0 end)::bigint as n3
     from counts_in_use
     where n = 1
 ),

@@ -22,7 +22,7 @@
 {# Histories are bucketed by count: 1, 2 to 3, 4 to 7, and so on. The empty history is alone. #}
 {% set BUCKETS = 12 %}
 {% macro bucket(count) -%}
-    if(n = 1, 0, least(floor(log2({{ count }})), {{ BUCKETS - 1 }}))::int
+    case when n = 1 then 0 else least(floor(log2({{ count }})), {{ BUCKETS - 1 }}) end::int
 {%- endmacro %}
 
 {# One row is an n-gram that occurs, with the statistics of its history. #}

@@ -12,8 +12,8 @@ with compared as (
 counts as (
     select
         w1 as word_id,
-        sum(if(is_studied, windows.count, 0))::bigint as count,
-        sum(if(is_studied, 0, windows.count))::bigint as count_against
+        sum(case when is_studied then windows.count else 0 end)::bigint as count,
+        sum(case when is_studied then 0 else windows.count end)::bigint as count_against
     from _store.windows
     join compared using (corpus_id)
     where w1 not in ({{ BOS }}, {{ EOS }})

@@ -7,11 +7,11 @@
         (column ~ " - " ~ cell, total ~ " - " ~ row, column),
         ([total, row, column] | join(" - ") ~ " + " ~ cell, total ~ " - " ~ row, total ~ " - " ~ column),
     ] %}
-        {{ "+" if not loop.first }} if(
-            least({{ observed }}, {{ in_row }}, {{ in_column }}) > 0,
-            ({{ observed }}) * ln(({{ observed }}) / ({{ in_row }}) * {{ total }} / ({{ in_column }})),
-            0
-        )
+        {{ "+" if not loop.first }} case
+            when least({{ observed }}, {{ in_row }}, {{ in_column }}) > 0
+            then ({{ observed }}) * ln(({{ observed }}) / ({{ in_row }}) * {{ total }} / ({{ in_column }}))
+            else 0
+        end
     {% endfor %}
     )
 {%- endmacro %}
