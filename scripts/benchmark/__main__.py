@@ -1,17 +1,26 @@
-"""Times sqllm beside KenLM, and prints the tables of docs/performance.md.
+"""Times sqllm beside KenLM and NLTK, and prints the tables of docs/performance.md.
 
-Needs lmplz, build_binary and query on PATH, the kenlm module, and an otherwise idle machine.
+Needs lmplz, build_binary and query on PATH, the kenlm module, GNU time, and an idle machine.
 """
 
 import argparse
 import tempfile
 from pathlib import Path
 
+import calls
 import core
+import ecosystem
+import inputs
+import queries
+import scale
 import smoothing
+from builds import Models
 from measuring import Bench, describe_machine
 
-SECTIONS = {"core": core.run_all, "smoothing": smoothing.run_all}
+SECTIONS = {
+    module.__name__: module.run_all
+    for module in (core, inputs, smoothing, queries, ecosystem, scale, calls)
+}
 
 
 def main() -> None:
@@ -19,11 +28,12 @@ def main() -> None:
     parser.add_argument("corpora", type=Path, help="a folder written by scripts/corpora")
     parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many is shown")
-    parser.add_argument("--work", type=Path, help="where to put about 10 GB of temporary files")
+    parser.add_argument("--work", type=Path, help="where to put about 40 GB of temporary files")
     options = parser.parse_args()
     print(describe_machine())
     with tempfile.TemporaryDirectory(dir=options.work) as work:
         bench = Bench(options.corpora.resolve(), Path(work), options.repeats)
+        calls.compile_kernels(Models(bench, "en/ptb.valid.txt", 2))
         for name in options.sections:
             SECTIONS[name](bench)
 

@@ -1,12 +1,16 @@
-"""Building, updating and scoring."""
+"""Building, updating and scoring on the large English text."""
 
-import kenlm
+import sys
+from functools import partial
+
 from builds import Models
 from measuring import (
     SQLLM,
     Bench,
+    duration,
     heading,
     median,
+    median_of,
     model_bytes,
     row,
     run,
@@ -16,44 +20,84 @@ from measuring import (
     warm,
 )
 
-from sqllm import Model
+BARE_NUMBA = "import numba\n\n@numba.njit(cache=True)\ndef one():\n    return 1\n\none()\n"
 
 
 def run_all(bench: Bench) -> None:
-    Models(bench, "en/ptb.valid.txt", 3).build()  # compiles the kernels, if they are not cached
     for order in (5, 3):
-        heading(f"Large English text, order {order}", "work", "sqllm", "KenLM", "ratio")
-        compare(Models(bench, "big/train.txt", order), "big/delta.txt", "big/test.txt")
+        heading(f"Order {order}", "work", "sqllm", "KenLM", "KenLM / sqllm")
+        compare(Models(bench, "big/train.txt", order))
+    overheads(Models(bench, "big/train.txt", 5))
 
 
-def compare(models: Models, delta: str, test: str) -> None:
+def compare(models: Models) -> None:
     bench, path = models.bench, models.path("duckdb")
-    builds = [
-        (models.build(), together(models.lmplz(), models.build_binary()))
-        for _ in range(bench.repeats)
-    ]
+    builds = [(models.build(), models.rebuild()) for _ in range(bench.repeats)]
     build, rebuild = (median(list(costs)) for costs in zip(*builds, strict=True))
     versus("text to first score, whole process", build.seconds, rebuild.seconds)
     versus_bytes("peak memory of that", build.peak_bytes, rebuild.peak_bytes)
     versus_bytes("on disk", model_bytes(path), models.path("bin").stat().st_size)
 
-    ours, theirs, lines = Model(path), kenlm.Model(str(models.path("bin"))), bench.lines(test)
+    ours, theirs, lines = models.ours(), models.theirs(), bench.lines("big/test.txt")
     their_loop = warm(lambda: [theirs.score(line) for line in lines])
     versus("`score_many`", warm(lambda: ours.score_many(lines)), their_loop)
     versus("`score`, a sentence per call", warm(lambda: [ours.score(s) for s in lines]), their_loop)
     result = ours.evaluate(lines)
     their_perplexity = 10 ** (-sum(map(theirs.score, lines)) / result.tokens)
-    row("perplexity", f"{result.perplexity:.4f}", f"{their_perplexity:.4f}", "")
+    row("test perplexity", f"{result.perplexity:.4f}", f"{their_perplexity:.4f}", "")
+    all_text = bench.corpora / "big/en_big.txt"
+    versus(
+        "perplexity of 22M words, whole process",
+        median_of(bench, partial(models.command, "perplexity", all_text)),
+        median_of(bench, partial(models.query, all_text)),
+    )
 
-    add = ("add", path, bench.corpora / delta, "--corpus", "delta")
+    steps = {"add": (bench.corpora / "big/delta.txt",), "remove": ("delta",)}
     updates = [
         [
-            together(run(*SQLLM, *step), models.score_one())
-            for step in (add, ("remove", path, "delta"))
+            together(models.command(name, *words), models.score_one())
+            for name, words in steps.items()
         ]
         for _ in range(bench.repeats)
     ]
-    for verb, costs in zip(("add", "remove"), zip(*updates, strict=True), strict=True):
+    for name, costs in zip(steps, zip(*updates, strict=True), strict=True):
         versus(
-            f"{verb} 1%, then score, whole process", median(list(costs)).seconds, rebuild.seconds
+            f"{name} 1%, then score, whole process", median(list(costs)).seconds, rebuild.seconds
         )
+
+    sentences = iter(lines)
+
+    def add_a_sentence() -> None:
+        ours.add(sentence := next(sentences), "single", append=True)
+        ours.score(sentence)
+
+    versus("add a sentence and score it, in process", warm(add_a_sentence, 15), rebuild.seconds)
+    ours.remove("single")
+
+
+def overheads(models: Models) -> None:
+    bench = models.bench
+    heading("Overheads", "work", "time", "baseline", "its time", "ratio")
+
+    def line(work: str, seconds: float, baseline: str, base: float) -> None:
+        row(work, duration(seconds), baseline, duration(base), f"{seconds / base:.2f}x")
+
+    (script := bench.work / "bare.py").write_text(BARE_NUMBA)
+    typer = warm(partial(run, sys.executable, "-c", "import typer"))
+    line("`sqllm --help`", warm(partial(run, *SQLLM, "--help")), "importing typer", typer)
+    numba = warm(partial(run, sys.executable, script))
+    line("`sqllm score --text`", warm(models.score_one), "a cached Numba call", numba)
+
+    for name, text in {"English": "big/train.txt", "Chinese": "zh/news_pd1998.raw.txt"}.items():
+        raw = Models(bench, text, 5, "standard")
+        cut = Models(bench, raw.for_kenlm(text), 5)
+        line(
+            f"`add`, raw {name}",
+            median_of(bench, raw.add),
+            "pre-tokenized",
+            median_of(bench, cut.add),
+        )
+        times = [
+            warm(partial(m.ours().score_many, bench.lines(m.text)[:50_000])) for m in (raw, cut)
+        ]
+        line(f"`score_many`, raw {name}", times[0], "pre-tokenized", times[1])

@@ -72,8 +72,12 @@ class Bench:
     work: Path
     repeats: int
 
-    def lines(self, name: str) -> list[str]:
+    def lines(self, name: str | Path) -> list[str]:
         return (self.corpora / name).read_text("utf-8").splitlines()
+
+
+def median_of(bench: Bench, command: Callable[[], Cost]) -> float:
+    return median([command() for _ in range(bench.repeats)]).seconds
 
 
 def heading(title: str, *columns: str) -> None:
@@ -87,7 +91,10 @@ def row(*cells: object) -> None:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.3g} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    for unit, size in (("µs", 1e-6), ("ms", 1e-3)):
+        if seconds < 999.5 * size:
+            return f"{seconds / size:.3g} {unit}"
+    return f"{seconds:.3g} s"
 
 
 def versus(work: str, ours: float, theirs: float) -> None:

@@ -4,16 +4,16 @@ import statistics
 from functools import partial
 
 from builds import Models
-from measuring import SQLLM, Bench, duration, heading, once, row, run, warm
+from inputs import split
+from measuring import Bench, duration, heading, once, row, warm
 
-from sqllm import Model
 from sqllm.smoothing.registry import METHODS
 
 
 def run_all(bench: Bench) -> None:
     big, lines = Models(bench, "big/train.txt", 5), bench.lines("big/test.txt")
     build = big.build().seconds
-    model = Model(big.ours())
+    model = big.ours()
     title = f"Methods on the large model (a build took {duration(build)})"
     heading(title, "method", "first use", "share of a build", "`score_many`", "against the default")
     for name in METHODS:
@@ -41,26 +41,21 @@ def run_all(bench: Bench) -> None:
 
     small, test = Models(bench, "en/ptb.train.txt", 5), bench.lines("en/ptb.test.txt")
     small.add()
-    before = Model(small.ours()).perplexity(test)
-    tuning = run(*SQLLM, "tune", small.ours(), bench.corpora / "en/ptb.valid.txt").seconds
-    after = Model(small.ours()).perplexity(test)
+    before = small.ours().perplexity(test)
+    tuning = small.command("tune", bench.corpora / "en/ptb.valid.txt").seconds
+    after = small.ours().perplexity(test)
     row(
         "`tune` on Penn Treebank, whole process", f"{duration(tuning)}: {before:.2f} to {after:.2f}"
     )
 
     compare_methods(Models(bench, "en/ptb.train.txt", 5), test, "Penn Treebank test")
-    news = bench.lines("zh/news_pd1998.raw.txt")
-    (bench.work / "news.txt").write_text(
-        "\n".join(line for number, line in enumerate(news) if number % 10), "utf-8"
-    )
-    compare_methods(
-        Models(bench, str(bench.work / "news.txt"), 5, "char"), news[::10], "Chinese news"
-    )
+    news = split(bench, "zh/news_pd1998.raw.txt")
+    compare_methods(Models(bench, news.train, 5, "char"), bench.lines(news.test), "Chinese news")
 
 
 def compare_methods(models: Models, test: list[str], title: str) -> None:
     models.add()
-    results = Model(models.ours()).compare(test)
+    results = models.ours().compare(test)
     heading(f"Perplexity by order: {title}", "method", *map(str, range(1, models.order + 1)))
     for name in METHODS:
         row(name, *(f"{result.perplexity:.1f}" for result in results if result.smoothing == name))
