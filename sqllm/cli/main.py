@@ -1,5 +1,6 @@
 """The `sqllm` program: its list of commands, and how each of them ends."""
 
+import gc
 import io
 import os
 import sys
@@ -117,4 +118,11 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    app(prog_name="sqllm")
+    # Start-up and exit are most of a short command. Both make many objects but little garbage,
+    # and no command needs the threads that NumPy's linear algebra would start.
+    gc.set_threshold(200_000)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    try:
+        app(prog_name="sqllm")
+    finally:
+        gc.freeze()

@@ -97,7 +97,7 @@ def _spelling(words: pa.ChunkedArray) -> tuple[Bytes, Integers]:
 def keys_of_ngrams(word_ids: Sequence[Ids], keys_by_id: Keys) -> Keys:
     keys = keys_by_id[word_ids[0]]
     for column in word_ids[1:]:
-        extend_all(keys, column, keys_by_id)
+        keys = extend_all(keys, column, keys_by_id)
     return keys
 
 
@@ -137,7 +137,7 @@ def window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple
     for first_words, *other_words in columns(store, query):
         keys = keys_by_id[first_words]
         for n, word_ids in enumerate(other_words, 2):
-            extend_all(keys, word_ids, keys_by_id)
+            keys = extend_all(keys, word_ids, keys_by_id)
             yield keys, np.full(len(keys), _singleton_class(n), np.int32)
 
 

@@ -67,7 +67,8 @@ class Source:
         def weigh_classes(store: "Store") -> tuple[Floats]:
             from sqllm.index.weights import class_weights
 
-            return (class_weights(store, index.classes(), method, order, **self.relations),)
+            classes = index.base.classes, index.overlay.classes
+            return (class_weights(store, classes, method, order, **self.relations),)
 
         if method.per_ngram:  # its lower orders do not depend on the top order
             table, weights = cached(name, ("table", "weights"), self._store, list_ngrams)

@@ -10,6 +10,7 @@ from sqllm import progress
 from sqllm.index.folder import Array, Pieces
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.table import PAGE, distribute, insert, page_count, part_of_table, slots
+from sqllm.parallel import map_ahead
 from sqllm.store.connection import Store
 
 _ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
@@ -39,8 +40,9 @@ class Filler:
 
     def _part(self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]) -> Keys:
         part = part_of_table(*self._shape, first_page, pages)
-        for keys, class_ids in entries:
-            self.added += len(insert(part, keys, class_ids))
+        # One thread inserts, in order, while this one reads and hashes.
+        for added in map_ahead(lambda entry: insert(part, *entry), entries, threads=1, ahead=4):
+            self.added += len(added)
             progress.report("Indexing", self.added, self._entries)
         return part
 

@@ -1,5 +1,7 @@
 """Runs a smoothing method's SQL on classes of n-grams, to get the numbers the kernel combines."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
@@ -13,11 +15,14 @@ _COLUMNS = {"discounted_count": DISCOUNTED_COUNT, "scale": SCALE, "backoff": BAC
 
 
 def class_weights(
-    store: Store, classes: Integers, method: Method, order: int, /, **names: object
+    store: Store, classes: Sequence[Integers], method: Method, order: int, /, **names: object
 ) -> Floats:
-    count = classes.shape[1]
-    columns = {"class_id": np.arange(count), **dict(zip(CLASS_COLUMNS, classes, strict=True))}
-    store.connection.register("classes", pa.table(columns))
+    """`classes` has one array per segment, in the order of their ids."""
+    batches, count = [], 0
+    for part in classes:
+        ids = np.arange(count, count := count + part.shape[1])
+        batches.append(pa.record_batch([ids, *part], ["class_id", *CLASS_COLUMNS]))
+    store.connection.register("classes", pa.Table.from_batches(batches))
     weights = np.zeros((count, len(_COLUMNS)))
     for as_history in (False, True):
         result = store.run(

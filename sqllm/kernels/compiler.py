@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,8 @@ import numpy as np
 from llvmlite import ir
 from numba import njit, typeof, types
 from numba.core import cgutils
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -23,11 +26,22 @@ _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.g
 _SOURCES_DIGEST = f"{zlib.crc32(_SOURCES):08x}"
 
 
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Loads machine code without first loading the compiler, which takes most of a start-up."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # Numba's cache overlooks changes to callees in other files, but it does go by the name.
     function.__qualname__ += f"_{_SOURCES_DIGEST}"
-    return cast(Function, njit(cache=True, nogil=True, error_model="numpy")(function))
+    dispatcher = njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # there is no folder to write to, so each process compiles
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
 
 
 def bound(function: Function, *examples: object) -> Function:

@@ -54,8 +54,10 @@ def word_keys(spelling: Bytes, offsets: Integers) -> Keys:
 
 
 @kernel
-def extend_all(histories: Keys, word_ids: Ids, keys_by_id: Keys) -> None:
-    """Extend each history by a word, in place. A negative id, meaning no word, gives NO_KEY."""
+def extend_all(histories: Keys, word_ids: Ids, keys_by_id: Keys) -> Keys:
+    """Extend each history by a word. A negative id, meaning no word, gives NO_KEY."""
+    keys = np.empty_like(histories)
     for row, word_id in enumerate(word_ids):
         known = 0 <= word_id < len(keys_by_id)
-        histories[row] = extend(histories[row], keys_by_id[at(word_id)]) if known else NO_KEY
+        keys[row] = extend(histories[row], keys_by_id[at(word_id)]) if known else NO_KEY
+    return keys

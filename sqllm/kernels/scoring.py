@@ -22,6 +22,7 @@ TOTALS = 5
 LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
 
 _BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
+PIECE_BYTES = 2**15
 _WEIGHTS_AHEAD = 96
 _NEAR_UNDERFLOW = 1e-100
 
@@ -125,9 +126,10 @@ def continuations(
     uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
     probabilities = np.empty(len(unigrams), np.float64)
     for index in range(len(unigrams)):
+        _expect_weights(weights, unigrams, index)
         probabilities[index] = raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
     count = len(words)
-    places, classes = np.arange(count), np.empty(len(unigrams), np.int32)
+    places, lower = np.arange(count), np.empty(count)
     keys, found = np.empty(count + 1, np.uint64), np.empty(count + 1, np.int32)
     for start in range(len(context) - 1, -1, -1):
         history_key = context[start]
@@ -140,23 +142,34 @@ def continuations(
         for index in range(count):
             keys[index] = extend(history_key, words[at(places[index])])
         _find_classes(table, overlay, keys, count, found)
-        classes.fill(UNSEEN)
         seen = 0
         for index in range(count):
-            classes[at(places[index])], places[at(seen)] = found[index], places[index]
-            seen += (found[index] != UNSEEN) | has_gaps(table)
+            place, ngram = places[index], found[index]
+            places[at(seen)], found[at(seen)], lower[at(seen)] = (
+                place,
+                ngram,
+                probabilities[at(place)],
+            )
+            seen += (ngram != UNSEEN) | has_gaps(table)
         count = seen
-        for index in range(len(classes)):
-            _expect_weights(weights, classes, index)
-            lower = probabilities[index]
-            probabilities[index] = raise_order(weights, form, history, classes[index], lower)
+        # For all other words the step is the same straight line.
+        base = raise_order(weights, form, history, UNSEEN, 0.0)
+        slope = raise_order(weights, form, history, UNSEEN, 1.0) - base
+        for index in range(len(probabilities)):
+            probabilities[index] = base + slope * probabilities[index]
+        for index in range(count):
+            _expect_weights(weights, found[:count], index)
+            probability = raise_order(weights, form, history, found[index], lower[index])
+            probabilities[at(places[index])] = probability
     return probabilities
 
 
 @kernel
-def total(probabilities: Floats, words: Keys, depths: Bytes, firsts: Integers, bos: bool) -> Floats:
-    """One row of totals per record. `<s>` is given, not predicted."""
-    totals = np.zeros((len(firsts) - 1, TOTALS), np.float64)
+def total(
+    probabilities: Floats, words: Keys, depths: Bytes, firsts: Integers, bos: bool, totals: Floats
+) -> None:
+    """Fill one row of totals per record. `<s>` is given, not predicted."""
+    totals.fill(0)
     for record in range(len(totals)):
         product, tokens = 1.0, 0
         for token in range(firsts[record], firsts[record + 1]):
@@ -175,6 +188,37 @@ def total(probabilities: Floats, words: Keys, depths: Bytes, firsts: Integers, b
                 product = 1.0
         totals[record, LOG10_KNOWN] += math.log10(product)
         totals[record, TOKENS] = tokens
+
+
+@kernel
+def score_records(
+    text: bytes,
+    bounds: Integers,
+    bos: bool,
+    eos: bool,
+    keep_blank: bool,
+    rule: int,
+    table: Keys,
+    overlay: Keys,
+    weights: Floats,
+    form: int,
+    order: int,
+) -> Floats:
+    """All the steps from text to totals, in pieces that fit a core's cache."""
+    totals, first = np.empty((len(bounds) - 1, TOTALS)), 0
+    while first < len(totals):
+        last = first + 1
+        while last < len(totals) and bounds[last] - bounds[first] < PIECE_BYTES:
+            last += 1
+        spelling, offsets, depths, firsts = split(
+            text, bounds[first : last + 1], rule, bos, eos, keep_blank
+        )
+        words = word_keys(spelling, offsets)
+        classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
+        total(
+            combine(classes, depths, weights, form), words, depths, firsts, bos, totals[first:last]
+        )
+        first = last
     return totals
 
 
@@ -190,11 +234,10 @@ def score_one(
     form: int,
     order: int,
 ) -> float:
-    """All the steps for one record, in a single call from Python."""
+    """One record's log10 probability, with no array for Python to make or to take apart."""
     bounds = np.zeros(2, np.int64)
     bounds[1] = len(text)
-    spelling, offsets, depths, firsts = split(text, bounds, rule, bos, eos, np.bool_(True))  # type: ignore[arg-type]
-    words = word_keys(spelling, offsets)
-    classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
-    totals = total(combine(classes, depths, weights, form), words, depths, firsts, bos)
+    totals = score_records(
+        text, bounds, bos, eos, np.bool_(True), rule, table, overlay, weights, form, order
+    )  # type: ignore[arg-type]
     return float(totals[0, LOG10_KNOWN] + totals[0, LOG10_UNKNOWN])

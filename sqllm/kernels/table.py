@@ -10,7 +10,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from sqllm.kernels.compiler import Ids, Integers, Keys, at, compare8, inline, kernel, prefetch
 from sqllm.kernels.keys import NO_KEY
 
-_KEYS_AHEAD = 64  # how far prefetching runs ahead
+_KEYS_AHEAD = 96  # how far prefetching runs ahead
 _BUCKET = _HEADER = 8
 _BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS, _FIRST_SLOT = range(4)  # places in the header
 PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots

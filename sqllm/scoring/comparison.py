@@ -25,8 +25,11 @@ def compare(
     for name in METHODS if smoothing is None else [smoothing]:
         for order in range(1, top_order + 1) if only_order is None else [only_order]:
             scorer = scorers.get({**options, "smoothing": name, "order": order})
-            perplexity = evaluate(scorer, lines).perplexity
+            result = evaluate(scorer, lines)
+            perplexity = result.perplexity
             note = "a token has probability 0" if math.isinf(perplexity) else ""
+            if scorer.method.per_ngram and result.oov:
+                note = "unknown words get all that unigrams give up, which flatters it"
             if not scorer.method.normalized:
                 note = "from scores, not probabilities: not comparable"
             yield Comparison(name, order, perplexity, note)

@@ -19,9 +19,7 @@ from sqllm.smoothing.registry import Method
 from sqllm.text.sources import Text, batches
 from sqllm.text.tokenizers import Encoded, Tokenizer
 
-# A thread takes a share of a batch, and works through it in pieces that fit its core's cache.
-_SHARE_BYTES = 2**18
-_PIECE_BYTES = 2**15
+_SHARE_BYTES = 2**18  # how much of a batch a thread takes at a time
 
 
 class Lookup(NamedTuple):
@@ -99,12 +97,14 @@ class Scorer:
         return map_ahead(score, shares, self.threads, ahead=4 * self.threads)
 
     def _total_share(self, share: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Floats:
-        totals = []
-        for piece in _cut(share, _PIECE_BYTES):
-            tokens = self.tokenizer.split(piece, bos, eos, keep_blank)
-            words, _, probabilities = self.look_up(tokens)
-            totals.append(scoring.total(probabilities, words, tokens.depths, tokens.firsts, bos))
-        return np.concatenate(totals)
+        if len(self.components) == 1:
+            model = self.tokenizer.rule, *self.components[0].for_kernel, self.order
+            return scoring.score_records(share.text, share.bounds, bos, eos, keep_blank, *model)
+        tokens = self.tokenizer.split(share, bos, eos, keep_blank)
+        words, _, probabilities = self.look_up(tokens)
+        totals = np.empty((len(share.bounds) - 1, scoring.TOTALS))
+        scoring.total(probabilities, words, tokens.depths, tokens.firsts, bos, totals)
+        return totals
 
 
 def _cut(encoded: Encoded, size: int) -> list[Encoded]:

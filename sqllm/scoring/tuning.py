@@ -130,7 +130,7 @@ class _HeldOut:
         ]
         self._store.connection.register("trial", pa.Table.from_pylist(rows))
         return class_weights(
-            self._store, self._statistics, self._method, self._order, stored_parameters="trial"
+            self._store, [self._statistics], self._method, self._order, stored_parameters="trial"
         )
 
     def _loss(self, weights: Floats) -> float:

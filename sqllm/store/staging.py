@@ -16,7 +16,7 @@ from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
 
 # Each batch costs a join with the vocabulary, so they should be few.
-_BATCH_CHARACTERS = 4 * 2**20
+_BATCH_CHARACTERS = 8 * 2**20
 
 
 class Staged(NamedTuple):

@@ -11,7 +11,7 @@ from sqllm.errors import EmptyTextError, InputError
 from sqllm.paths import STDIN, StrPath, describe, without_compression
 from sqllm.text.records import Records
 
-_BATCH_CHARACTERS = 2**20
+_BATCH_CHARACTERS = 2**19
 
 
 class ReadingOptions(TypedDict, total=False):

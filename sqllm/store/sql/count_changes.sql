@@ -7,16 +7,17 @@ with changes as (
 ),
 
 from_statistics as (
-    select {{ words(n) }}, count + change as count
+    select {{ words(n) }}, change, count + change as count
     from changes
     left join _store.statistics_{{ n }} using ({{ words(n) }})
 ),
 
--- The others occurred once or never. The stored windows, already changed, have their counts.
+-- The others occurred once or never. The stored windows, already changed, have their counts,
+-- and what was removed is gone.
 from_windows as (
     select {{ words(n) }}, sum(count)::bigint as count
     from _store.windows
-    semi join (from from_statistics where count is null) using ({{ words(n) }})
+    semi join (from from_statistics where count is null and change >= 0) using ({{ words(n) }})
     group by all
 )
 
