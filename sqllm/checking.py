@@ -7,7 +7,8 @@ import numpy as np
 
 from sqllm import progress
 from sqllm.files import ModelFiles
-from sqllm.index.build import columns, keys_of_ngrams, keys_of_words, window_starts
+from sqllm.index.build import window_starts
+from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.segments import STATISTICS, Index
 from sqllm.index.snapshot import Snapshot

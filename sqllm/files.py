@@ -12,10 +12,11 @@ from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
-from sqllm.paths import delete_drafts, draft_of, require_file
+from sqllm.paths import delete_drafts, draft_of, make_index_folder, require_file
 from sqllm.resources import Resources
 from sqllm.settings import Settings
 from sqllm.smoothing.registry import IMPORTED, METHODS
+from sqllm.store.corpora import corpus_names
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
@@ -30,9 +31,10 @@ class ModelFiles:
         self.path = path
         self.resources = resources
         self.folder = Folder(path)
+        self._unsaved: Snapshot | None = None  # built where the folder cannot be written to
 
     def reading(self) -> AbstractContextManager["Store"]:
-        from sqllm.store.connection import open_store
+        from sqllm.store.opening import open_store
 
         return open_store(self.path, self.resources)
 
@@ -69,6 +71,7 @@ class ModelFiles:
         if snapshot is None:
             snapshot = self._describe(store, build_index(store, self.folder))
             snapshot.discard_others()
+            self._unsaved = None if make_index_folder(self.path) else snapshot
         snapshot.publish(stamp(self.path))
         return snapshot
 
@@ -131,7 +134,7 @@ class ModelFiles:
     @contextmanager
     def _writing(self, also: Path | None = None) -> Iterator[tuple["Store", Snapshot | None]]:
         """Hold the store alone. Scorers go on using the old index, if it is current."""
-        from sqllm.store.connection import open_store
+        from sqllm.store.opening import open_store
 
         with open_store(self.path, self.resources, write=True, also=also) as store:
             delete_drafts(self.path)
@@ -178,7 +181,7 @@ class ModelFiles:
         return {"store_bytes": self.path.stat().st_size, "index_bytes": self.folder.size()}
 
     def delete_if_empty(self) -> None:
-        from sqllm.store.connection import open_store
+        from sqllm.store.opening import open_store
 
         with open_store(self.path, self.resources, write=True) as store:
             if not store.tokens():
@@ -186,7 +189,7 @@ class ModelFiles:
                 self.folder.delete()
 
     def _is_being_written(self) -> bool:
-        from sqllm.store.connection import open_store
+        from sqllm.store.opening import open_store
 
         try:
             with open_store(self.path, replace(self.resources, timeout=0)):
@@ -195,11 +198,9 @@ class ModelFiles:
             return True
 
     def _matching(self, store: "Store") -> Snapshot | None:
-        snapshot = Snapshot.load(self.folder, self.folder.read_manifest())
+        snapshot = self._unsaved or Snapshot.load(self.folder, self.folder.read_manifest())
         return snapshot if snapshot and snapshot.revision == store.revision() else None
 
     def _describe(self, store: "Store", index: Index) -> Snapshot:
-        from sqllm.store.corpora import corpus_names
-
         described = new_id(), store.revision(), store.settings, corpus_names(store)
         return Snapshot(self.folder, *described, index)

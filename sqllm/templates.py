@@ -21,6 +21,11 @@ def suffix_as_ngram(n: int) -> str:
     return ", ".join(f"w{place + 1} as w{place}" for place in range(1, n))
 
 
+def is_suffix(shorter: str, longer: str, n: int) -> str:
+    """The condition that one table's n-gram is another's without its first word."""
+    return f"({words(n - 1, of=shorter)}) = ({words(n, 2, of=longer)})"
+
+
 _environment = Environment(
     loader=FileSystemLoader(PACKAGE),
     undefined=StrictUndefined,
@@ -31,6 +36,7 @@ _environment = Environment(
 )
 _environment.globals.update(
     words=words,
+    is_suffix=is_suffix,
     suffix_as_ngram=suffix_as_ngram,
     upto=lambda last, first=1: range(first, last + 1),
     UNK=UNK_ID,

@@ -17,7 +17,7 @@ from sqllm.errors import SqllmError
 from sqllm.scoring.comparison import Comparison
 from sqllm.store.connection import Store
 from sqllm.store.corpora import corpus_names
-from sqllm.store.queries import describe, fetch
+from sqllm.store.queries import describe
 
 _ROWS = 15
 _MOST_CORPORA = 24
@@ -42,7 +42,7 @@ def render(store: Store, comparisons: Sequence[Comparison]) -> str:
 
     def zipf(axes: Any) -> None:
         for n in orders:
-            curve = fetch(store, _ZIPF_CURVE, [n])
+            curve = store.rows(_ZIPF_CURVE, [n])
             axes.loglog(
                 [row[0] for row in curve], [row[1] for row in curve], ".-", ms=3, label=f"n = {n}"
             )

@@ -1,34 +1,37 @@
 """Sorted and limited calls to the analysis views and macros that the model file holds."""
 
+from typing import TYPE_CHECKING
+
 from sqllm.errors import ModelError, OptionError
-from sqllm.rows import Rows
 from sqllm.settings import check_order
-from sqllm.store.connection import Store
 from sqllm.store.corpora import corpus_names, require_corpus
-from sqllm.store.queries import fetch
 from sqllm.text.tokenizers import Tokenizer
 
+if TYPE_CHECKING:
+    from sqllm.rows import Rows
+    from sqllm.store.connection import Store
 
-def ngrams(store: Store, n: int, corpus: str | None, top: int) -> Rows:
+
+def ngrams(store: "Store", n: int, corpus: str | None, top: int) -> "Rows":
     values: dict[str, object] = {"n": check_order(n, store.settings.order), "top": _limit(top)}
     source = "ngrams where n = $n"
     if corpus is not None:
         require_corpus(store, corpus)
         source, values["corpus"] = "corpus_ngrams where n = $n and corpus = $corpus", corpus
-    return fetch(
-        store, f"select ngram, count from {source} order by count desc, ngram limit $top", values
+    return store.rows(
+        f"select ngram, count from {source} order by count desc, ngram limit $top", values
     )
 
 
-def counts_of_counts(store: Store, top: int) -> Rows:
+def counts_of_counts(store: "Store", top: int) -> "Rows":
     query = (
         "from counts_of_counts qualify "
         "coalesce(row_number() over (partition by n order by count) <= ?, true) order by all"
     )
-    return fetch(store, query, [_limit(top)])
+    return store.rows(query, [_limit(top)])
 
 
-def collocations(store: Store, by: str, min_count: int, top: int) -> Rows:
+def collocations(store: "Store", by: str, min_count: int, top: int) -> "Rows":
     if store.settings.order < 2:
         raise ModelError(
             "collocations are pairs, but the model's order is 1: create one with --order 2"
@@ -38,12 +41,12 @@ def collocations(store: Store, by: str, min_count: int, top: int) -> Rows:
         "select * exclude (history, word) from collocations(min_count := ?) "
         f"order by {measure} desc, ngram limit ?"
     )
-    return fetch(store, query, [min_count, _limit(top)])
+    return store.rows(query, [min_count, _limit(top)])
 
 
 def keywords(
-    store: Store, corpus: str, against: str | None, by: str, min_count: int, top: int
-) -> Rows:
+    store: "Store", corpus: str, against: str | None, by: str, min_count: int, top: int
+) -> "Rows":
     for name in [corpus] if against is None else [corpus, against]:
         require_corpus(store, name)
     if corpus == against or len(corpus_names(store)) < 2:
@@ -52,17 +55,17 @@ def keywords(
         "from keywords(?, against := ?) where log_ratio > 0 and count >= ? "
         f"order by {_measure(by, 'log-likelihood', 'log-ratio')} desc, word limit ?"
     )
-    return fetch(store, query, [corpus, against, min_count, _limit(top)])
+    return store.rows(query, [corpus, against, min_count, _limit(top)])
 
 
-def concordance(store: Store, phrase: str, width: int, top: int) -> Rows:
+def concordance(store: "Store", phrase: str, width: int, top: int) -> "Rows":
     tokens = Tokenizer(store.settings).words(phrase)
     if not tokens:
         raise OptionError(f"the phrase {phrase!r} has no word: give at least one")
     if not 0 <= width <= 1000:
         raise OptionError(f"width cannot be {width}: give a number of tokens from 0 to 1000")
     query = "from concordance(?, width := ?, max_rows := ?)"
-    return fetch(store, query, [" ".join(tokens), width, _limit(top)])
+    return store.rows(query, [" ".join(tokens), width, _limit(top)])
 
 
 def _measure(name: str, *valid: str) -> str:

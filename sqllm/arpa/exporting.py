@@ -13,8 +13,8 @@ from xopen import xopen
 from sqllm import progress
 from sqllm.arpa import pruning
 from sqllm.errors import ModelError, OptionError
-from sqllm.index.build import columns, spelling_of_words
 from sqllm.index.components import Source
+from sqllm.index.fetching import columns, spelling_of_words
 from sqllm.index.folder import Array
 from sqllm.index.listed import backoff_form, imported_form
 from sqllm.index.snapshot import Snapshot

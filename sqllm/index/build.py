@@ -4,18 +4,17 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 
 import numpy as np
-import pyarrow as pa
 
+from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.filling import Filler
-from sqllm.index.folder import Array, Folder, Pieces
+from sqllm.index.folder import Folder, Pieces
 from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment
-from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys
-from sqllm.kernels.keys import extend_all, word_keys
+from sqllm.kernels.compiler import Ids, Integers, Keys
+from sqllm.kernels.keys import extend_all
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
 from sqllm.kernels.table import empty_table, insert
 from sqllm.store.connection import Store
 
-_BATCH_ROWS = 2**17
 _STATISTICS = ", ".join(STATISTICS)
 _ALL_ZERO = ", ".join(f"coalesce({column}, 0) as {column}" for column in STATISTICS)
 # An overlay slows scoring and updates as it grows. Past these sizes a new base is made.
@@ -68,39 +67,6 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     return Index(index.base, Segment.save(folder, table, classes, live))
 
 
-def keys_of_words(store: Store, vocabulary: str) -> Keys:
-    """An array that has each word's key at its id."""
-    words = store.query(f"select word_id, word from {vocabulary}").to_arrow_table()
-    ids = words["word_id"].to_numpy()
-    keys = np.zeros(ids.max() + 1, np.uint64)
-    keys[ids] = word_keys(*_spelling(words["word"]))
-    return keys
-
-
-def spelling_of_words(store: Store) -> tuple[Bytes, Integers]:
-    """The words' bytes, and their offsets by id."""
-    query = (
-        "select coalesce(word, '') as word "
-        "from (select unnest(range(max(word_id) + 1)) as word_id from _store.vocabulary) "
-        "left join _store.vocabulary using (word_id) order by word_id"
-    )
-    return _spelling(store.query(query).to_arrow_table()["word"])
-
-
-def _spelling(words: pa.ChunkedArray) -> tuple[Bytes, Integers]:
-    _, offsets, spelling = words.cast(pa.large_string()).combine_chunks().buffers()
-    return np.frombuffer(spelling, np.uint8).copy(), np.frombuffer(
-        offsets, np.int64, len(words) + 1
-    ).copy()
-
-
-def keys_of_ngrams(word_ids: Sequence[Ids], keys_by_id: Keys) -> Keys:
-    keys = keys_by_id[word_ids[0]]
-    for column in word_ids[1:]:
-        keys = extend_all(keys, column, keys_by_id)
-    return keys
-
-
 def _singleton_class(n: int) -> int:
     return EMPTY_HISTORY + n - 1
 
@@ -139,11 +105,6 @@ def window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple
         for n, word_ids in enumerate(other_words, 2):
             keys = extend_all(keys, word_ids, keys_by_id)
             yield keys, np.full(len(keys), _singleton_class(n), np.int32)
-
-
-def columns(store: Store, query: str) -> Iterator[list[Array]]:
-    for batch in store.query(query).to_arrow_reader(_BATCH_ROWS):
-        yield [column.to_numpy(zero_copy_only=False, writable=True) for column in batch.columns]
 
 
 def _drop_unused(class_ids: Ids, classes: Integers, first_id: int) -> tuple[Ids, Integers]:

@@ -35,7 +35,7 @@ class Lexicon:
 
 
 def _derive(store: "Store") -> tuple[Array, ...]:
-    from sqllm.index.build import keys_of_words
+    from sqllm.index.fetching import keys_of_words
 
     store.execute(
         "create or replace temp table ranks as "

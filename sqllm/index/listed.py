@@ -8,7 +8,7 @@ import numpy as np
 
 from sqllm import progress
 from sqllm.errors import InputError, ModelError
-from sqllm.index.build import columns, keys_of_ngrams, keys_of_words
+from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.filling import Filler
 from sqllm.index.folder import Pieces
 from sqllm.kernels.compiler import Ids, Keys

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from sqllm.index.segments import CLASS_COLUMNS
 from sqllm.kernels.compiler import Floats, Integers
-from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE, UNSEEN
+from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE
 from sqllm.smoothing.registry import Method
 from sqllm.store.connection import Store
 
@@ -24,15 +24,9 @@ def class_weights(
         batches.append(pa.record_batch([ids, *part], ["class_id", *CLASS_COLUMNS]))
     store.connection.register("classes", pa.Table.from_batches(batches))
     weights = np.zeros((count, len(_COLUMNS)))
-    for as_history in (False, True):
+    for step in ("index/sql/count_weights", "index/sql/history_weights"):
         result = store.run(
-            "index/sql/class_weights",
-            as_history=as_history,
-            method=method,
-            order=order,
-            UNSEEN=UNSEEN,
-            EMPTY_HISTORY=EMPTY_HISTORY,
-            **names,
+            step, method=method, order=order, EMPTY_HISTORY=EMPTY_HISTORY, **names
         ).fetchnumpy()
         class_ids = result.pop("class_id")
         for name, values in result.items():

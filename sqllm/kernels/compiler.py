@@ -22,6 +22,9 @@ Integers = NDArray[np.int64]
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float64]
 
+# A literal True would make Numba compile a second copy of the kernel that it is passed to.
+YES = cast(bool, np.True_)
+
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _SOURCES_DIGEST = f"{zlib.crc32(_SOURCES):08x}"
 

@@ -7,7 +7,18 @@ import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel, prefetch
+from sqllm.kernels.compiler import (
+    YES,
+    Bytes,
+    Floats,
+    Ids,
+    Integers,
+    Keys,
+    at,
+    inline,
+    kernel,
+    prefetch,
+)
 from sqllm.kernels.keys import extend, unknown_key, word_keys
 from sqllm.kernels.splitting import split
 from sqllm.kernels.table import find_all, has_gaps
@@ -22,7 +33,7 @@ TOTALS = 5
 LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
 
 _BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
-PIECE_BYTES = 2**15
+_PIECE_BYTES = 2**15
 _WEIGHTS_AHEAD = 96
 _NEAR_UNDERFLOW = 1e-100
 
@@ -208,13 +219,13 @@ def score_records(
     totals, first = np.empty((len(bounds) - 1, TOTALS)), 0
     while first < len(totals):
         last = first + 1
-        while last < len(totals) and bounds[last] - bounds[first] < PIECE_BYTES:
+        while last < len(totals) and bounds[last] - bounds[first] < _PIECE_BYTES:
             last += 1
         spelling, offsets, depths, firsts = split(
             text, bounds[first : last + 1], rule, bos, eos, keep_blank
         )
         words = word_keys(spelling, offsets)
-        classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
+        classes = match(words, depths, table, overlay, order, YES)
         total(
             combine(classes, depths, weights, form), words, depths, firsts, bos, totals[first:last]
         )
@@ -237,7 +248,5 @@ def score_one(
     """One record's log10 probability, with no array for Python to make or to take apart."""
     bounds = np.zeros(2, np.int64)
     bounds[1] = len(text)
-    totals = score_records(
-        text, bounds, bos, eos, np.bool_(True), rule, table, overlay, weights, form, order
-    )  # type: ignore[arg-type]
+    totals = score_records(text, bounds, bos, eos, YES, rule, table, overlay, weights, form, order)
     return float(totals[0, LOG10_KNOWN] + totals[0, LOG10_UNKNOWN])

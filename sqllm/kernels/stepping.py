@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import Floats, Keys, inline, kernel
+from sqllm.kernels.compiler import YES, Floats, Keys, inline, kernel
 from sqllm.kernels.keys import extend, key_of, unknown_key, word_keys
 from sqllm.kernels.scoring import (
     DISCOUNTED_COUNT,
@@ -88,9 +88,9 @@ def score_words(
     """Each token's log10 probability, its matched order and whether it is unknown."""
     bounds = np.zeros(2, np.int64)
     bounds[1] = len(text)
-    spelling, offsets, depths, _ = split(text, bounds, rule, bos, eos, np.bool_(True))  # type: ignore[arg-type]
+    spelling, offsets, depths, _ = split(text, bounds, rule, bos, eos, YES)
     words = word_keys(spelling, offsets)
-    classes = match(words, depths, table, overlay, order, np.bool_(True))  # type: ignore[arg-type]
+    classes = match(words, depths, table, overlay, order, YES)
     probabilities = combine(classes, depths, weights, form)
     scores = []
     for token in range(1 if bos else 0, len(words)):

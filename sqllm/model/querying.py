@@ -1,9 +1,10 @@
 """The methods of a model that read its statistics."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Unpack
 
+from sqllm.analysis import statistics
 from sqllm.model.opened import OpenedModel
 from sqllm.paths import StrPath, output_file
 from sqllm.scoring import comparison
@@ -13,7 +14,9 @@ from sqllm.text.sources import Text, all_records
 
 if TYPE_CHECKING:
     from sqllm.rows import Rows
-    from sqllm.store.connection import Parameters
+    from sqllm.store.connection import Parameters, Store
+
+Asked = ParamSpec("Asked")
 
 
 class QueryMethods(OpenedModel):
@@ -39,15 +42,15 @@ class QueryMethods(OpenedModel):
 
     def ngrams(self, n: int = 1, corpus: str | None = None, top: int = 20) -> "Rows":
         """The most frequent n-grams of one order. Here and below, `top=0` gives all."""
-        return self._statistic("ngrams", n, corpus, top)
+        return self._ask(statistics.ngrams, n, corpus, top)
 
     def counts_of_counts(self, top: int = 10) -> "Rows":
         """How many n-grams have each of the lowest counts, per order."""
-        return self._statistic("counts_of_counts", top)
+        return self._ask(statistics.counts_of_counts, top)
 
     def collocations(self, by: str = "log-likelihood", min_count: int = 5, top: int = 20) -> "Rows":
         """The pairs of words that go together most: by `log-likelihood`, `pmi` or `t-score`."""
-        return self._statistic("collocations", by, min_count, top)
+        return self._ask(statistics.collocations, by, min_count, top)
 
     def keywords(
         self,
@@ -58,19 +61,21 @@ class QueryMethods(OpenedModel):
         top: int = 20,
     ) -> "Rows":
         """The words that are typical of a corpus: by `log-likelihood` or `log-ratio`."""
-        return self._statistic("keywords", corpus, against, by, min_count, top)
+        return self._ask(statistics.keywords, corpus, against, by, min_count, top)
 
     def concordance(self, phrase: str, width: int = 5, top: int = 100) -> "Rows":
         """A phrase in its contexts."""
-        return self._statistic("concordance", phrase, width, top)
+        return self._ask(statistics.concordance, phrase, width, top)
 
-    def _statistic(self, name: str, *arguments: object) -> "Rows":
-        from sqllm.analysis import statistics
-
+    def _ask(
+        self,
+        question: Callable[Concatenate["Store", Asked], "Rows"],
+        *arguments: Asked.args,
+        **named: Asked.kwargs,
+    ) -> "Rows":
         with self._files.reading() as store:
-            store.require_counts(name.replace("_", " "))
-            rows: Rows = getattr(statistics, name)(store, *arguments)
-        return rows
+            store.require_counts(question.__name__.replace("_", " "))
+            return question(store, *arguments, **named)
 
     def report(self, path: StrPath, test: Text | None = None) -> None:
         """Write one self-contained HTML page. With a test text, it compares the methods."""
@@ -78,11 +83,9 @@ class QueryMethods(OpenedModel):
 
         report.require_plotting()
         with output_file(Path(path), self.path, ".html", ".htm") as draft:
-            comparisons = (
-                []
-                if test is None
-                else list(comparison.compare(self._scorers, all_records(test), self.order, {}))
-            )
+            comparisons: list[comparison.Comparison] = []
+            if test is not None:
+                comparisons += comparison.compare(self._scorers, all_records(test), self.order, {})
             with self._files.reading() as store:
                 store.require_counts("a report")
                 draft.write_text(report.render(store, comparisons), "utf-8")

@@ -1,6 +1,7 @@
 """The methods of a model that score, select and continue text."""
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
 from sqllm.kernels.compiler import Floats
@@ -68,7 +69,11 @@ class ScoringMethods(OpenedModel):
         return self._scorers.get(options)
 
     def tokenize(self, text: str) -> list[str]:
-        return Tokenizer(self.settings).words(text)
+        return self._tokenizer.words(text)
+
+    @cached_property
+    def _tokenizer(self) -> Tokenizer:
+        return Tokenizer(self.settings)
 
     def register(
         self, connection: "DuckDBPyConnection", prefix: str = "", **options: Unpack[ScoringOptions]

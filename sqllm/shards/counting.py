@@ -14,7 +14,7 @@ from sqllm.paths import StrPath, as_list, draft_of
 from sqllm.resources import Resources
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.shards.format import SETTINGS_COLUMN, label
-from sqllm.store.connection import connect
+from sqllm.store.opening import connect
 from sqllm.store.staging import tokenized
 from sqllm.templates import render
 from sqllm.text.sources import ReadingOptions, TextFile, group_files

@@ -40,10 +40,6 @@ def stream(store: Store, query: str, parameters: Parameters = None) -> Iterator[
         raise QueryError(f"the query failed: {error}") from None
 
 
-def fetch(store: Store, query: str, parameters: Parameters = None) -> Rows:
-    return Rows(store.query(query, parameters).to_arrow_table())
-
-
 def describe(store: Store) -> dict[str, Any]:
     settings = store.settings
     orders = (
@@ -66,8 +62,8 @@ def describe(store: Store) -> dict[str, Any]:
         "sentences": store.value("select coalesce(sum(sentences), 0) from corpora"),
         "tokens": store.tokens(),
         "vocabulary": store.value("select count(*) from vocabulary"),
-        "corpora": fetch(store, "from corpora order by name").dicts(),
-        "orders": fetch(store, orders).dicts(),
+        "corpora": store.rows("from corpora order by name").dicts(),
+        "orders": store.rows(orders).dicts(),
     }
 
 

@@ -15,7 +15,8 @@ from sqllm.errors import ModelError, ModelExistsError
 from sqllm.paths import draft_of, publish_new
 from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
-from sqllm.store.connection import STORAGE_VERSION, Store, open_store
+from sqllm.store.connection import STORAGE_VERSION, Store
+from sqllm.store.opening import open_store
 from sqllm.store.views import create_views
 from sqllm.templates import PACKAGE
 

@@ -31,12 +31,7 @@ def _create_imported_views(store: Store) -> None:
 def _create_counted_views(store: Store) -> None:
     for n in range(1, store.settings.order + 1):
         _create_view(store, f"_store.ngrams_{n}", "store/views/ngrams_n", n=n)
-    for name in (
-        "vocabulary",
-        "ngrams",
-        "corpus_ngrams",
-        "counts_of_counts",
-    ):
+    for name in ("vocabulary", "ngrams", "corpus_ngrams", "counts_of_counts"):
         _create_view(store, f"main.{name}", f"store/views/{name}")
     for method in METHODS.values():
         name = f"main.probabilities_{method.sql_name}"

@@ -3,7 +3,8 @@ create or replace temp table order_{{ n }} as
 {% if n == 1 %}
 -- What is dropped goes to unseen words. Where there is none, the rest is scaled up.
 select w1, probability / case
-    when count(*) over () = (select count(*) - 1 from {{ vocabulary }}) then sum(probability) over ()
+    when count(*) over () = (select count(*) - 1 from {{ vocabulary }})
+    then sum(probability) over ()
     else 1
 end as probability
 {% endif %}

@@ -1,6 +1,6 @@
 -- Tabulates one order without its rare n-grams, as `lmplz --prune` does. Discounts and totals stay
 -- as they were, and all that a dropped n-gram had of its own goes to its history's backoff.
-{% from "smoothing/sql/shared.sql" import events with context %}
+{% from "smoothing/sql/shared.sql" import events, lower_probability with context %}
 create or replace temp table order_{{ n }} as
 with
 {% include "smoothing/sql/inputs.sql" %},
@@ -17,18 +17,20 @@ weights as (
 ),
 
 dropped as (
-    select {{ words(n - 1) ~ "," if n > 1 }} coalesce(fsum(own) filter (is_dropped), 0) as dropped_mass
+    select
+        {{ words(n - 1) ~ "," if n > 1 }}
+        coalesce(fsum(own) filter (is_dropped), 0) as dropped_mass
     from weights
     group by all
 )
 
 select
     {{ words(n, of="weights") }},
-    own + (backoff + dropped_mass) * {{ "lower.probability" if n > 1 else "1 / vocabulary_size" }} as probability
+    own + (backoff + dropped_mass) * {{ lower_probability(n) }} as probability
 from weights
 {% if n > 1 %}
 join dropped using ({{ words(n - 1) }})
-join order_{{ n - 1 }} as lower on ({{ words(n - 1, of="lower") }}) = ({{ words(n, 2, of="weights") }})
+join order_{{ n - 1 }} as lower on {{ is_suffix("lower", "weights", n) }}
 {% else %}
 cross join dropped
 cross join sizes

@@ -12,7 +12,9 @@ with histories as (
         lower_mass_left,
         backoff,
         -- P(h) by the chain rule. <s> has no probability, but is as frequent as </s>.
-        {% for length in upto(n - 1) %}prefix_{{ length }}.probability{{ " * " if not loop.last }}{% endfor %} as marginal
+        {% for length in upto(n - 1) %}
+        prefix_{{ length }}.probability {{ "as marginal" if loop.last else "*" }}
+        {% endfor %}
     from ({% with n = n - 1 %}{% include "smoothing/sql/backoffs.sql" %}{% endwith %}) as sums
     join order_1 as prefix_1 on prefix_1.w1 = if(sums.w1 = {{ BOS }}, {{ EOS }}, sums.w1)
     {% for length in upto(n - 1, 2) %}
@@ -31,7 +33,7 @@ losses as (
         ) as relative_entropy
     from order_{{ n }} as listed
     join histories using ({{ words(n - 1) }})
-    join order_{{ n - 1 }} as lower on ({{ words(n - 1, of="lower") }}) = ({{ words(n, 2, of="listed") }})
+    join order_{{ n - 1 }} as lower on {{ is_suffix("lower", "listed", n) }}
 ),
 
 kept as (

@@ -2,7 +2,8 @@
 -- weights in use stay together in memory. The order is total, so a rebuild gives the same ids.
 create or replace temp table new_classes as
 select
-    ($first_id - 1 + row_number() over (order by n, occurrences desc, {{ statistics }}))::int as class_id,
+    ($first_id - 1 + row_number() over (order by n, occurrences desc, {{ statistics }}))::int
+        as class_id,
     * exclude (occurrences)
 from (
     {% for source in sources %}

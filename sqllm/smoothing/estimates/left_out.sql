@@ -13,7 +13,11 @@ with histories as (
 ),
 
 trials as (
-    select n, {{ bucket("total - 1") }} as bucket, sum(total) as tokens, sum(total - n1) as predicted
+    select
+        n,
+        {{ bucket("total - 1") }} as bucket,
+        sum(total) as tokens,
+        sum(total - n1) as predicted
     from histories
     where total > 1
     group by all

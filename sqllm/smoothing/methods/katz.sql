@@ -13,7 +13,10 @@ discounted as (
 ),
 
 kept as (
-    select {{ history_words }}, sum(discounted_count) as kept_count, bool_or(gives_up_mass) as frees_mass
+    select
+        {{ history_words }},
+        sum(discounted_count) as kept_count,
+        bool_or(gives_up_mass) as frees_mass
     from discounted
     group by all
 )

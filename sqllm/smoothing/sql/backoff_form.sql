@@ -9,7 +9,10 @@ with unigrams as (
     cross join ({% with n = 0 %}{% include "smoothing/sql/backoffs.sql" %}{% endwith %})
 )
 {% endif %}
-select {{ words(n) }}, probability, {{ "coalesce(backoff, 1)" if n < order else 1 }}::double as backoff
+select
+    {{ words(n) }},
+    probability,
+    {{ "coalesce(backoff, 1)" if n < order else 1 }}::double as backoff
 from {{ "unigrams" if n == 1 else "order_" ~ n }}
 {% if n < order %}
 left join ({% include "smoothing/sql/backoffs.sql" %}) using ({{ words(n) }})

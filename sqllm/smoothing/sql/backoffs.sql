@@ -7,10 +7,13 @@ select
     1 - fsum(listed.probability) as mass_left,
     1 - fsum({{ "lower.probability" if n else "1 / vocabulary_size" }}) as lower_mass_left,
     -- Where every word is listed, nothing backs off, and the quotient is only rounding error.
-    case when least(mass_left, lower_mass_left) > 1e-14 then mass_left / lower_mass_left else 1 end as backoff
+    case
+        when least(mass_left, lower_mass_left) > 1e-14 then mass_left / lower_mass_left
+        else 1
+    end as backoff
 from order_{{ n + 1 }} as listed
 {% if n %}
-join order_{{ n }} as lower on ({{ words(n, of="lower") }}) = ({{ words(n + 1, 2, of="listed") }})
+join order_{{ n }} as lower on {{ is_suffix("lower", "listed", n + 1) }}
 group by {{ words(n, of="listed") }}
 {% else %}
 cross join (select count(*) - 1 as vocabulary_size from {{ vocabulary }})

@@ -11,6 +11,11 @@
     coalesce(statistics.{{ kind(n) }}n3, 0) as n3
 {%- endmacro %}
 
+{# p(w|h'), from the joined order below. Below unigrams, all words are equally likely. #}
+{% macro lower_probability(n) -%}
+    {{ "lower.probability" if n > 1 else "1 / vocabulary_size" }}
+{%- endmacro %}
+
 {# The probability of an n-gram that occurs: see Form in registry.py. #}
 {% macro combined(own, backoff, lower) -%}
     {{ own }}
@@ -27,7 +32,8 @@
 
 {# One row is an n-gram that occurs, with the statistics of its history. #}
 {% macro events(n) %}
-    select {{ n }} as n, {{ words(n) }}, ngrams.{{ kind(n) }}count as count, ngrams.count as raw_count,
+    select {{ n }} as n, {{ words(n) }},
+        ngrams.{{ kind(n) }}count as count, ngrams.count as raw_count,
     {% if n == 1 %}
         total, n1, n2, n3
     from {{ store }}.ngrams_1 as ngrams

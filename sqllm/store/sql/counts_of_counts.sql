@@ -13,7 +13,8 @@ with stored as (
 
 -- Each occurrence that the stored n-grams do not account for is an n-gram of its own.
 singletons as (
-    select n, 1 as count, 1 as adjusted_count, occurrences - coalesce(sum(count * ngrams), 0) as ngrams
+    select n, 1 as count, 1 as adjusted_count,
+        occurrences - coalesce(sum(count * ngrams), 0) as ngrams
     from {{ store }}.orders
     left join stored using (n)
     where n > 1

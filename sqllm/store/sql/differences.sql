@@ -19,7 +19,10 @@ findings(part, agrees) as (
     ) = (
         select coalesce(sum({{ window }}), 0)
         from (
-            select corpus_id, {% for i in upto(order) %}unnest(word_ids[{{ i }}:]) as w{{ i }}, {% endfor %}
+            select corpus_id,
+            {% for i in upto(order) %}
+                unnest(word_ids[{{ i }}:]) as w{{ i }},
+            {% endfor %}
             from _store.sentences
             semi join from_text using (corpus_id)
         )
@@ -31,9 +34,11 @@ findings(part, agrees) as (
         from _store.windows group by corpus_id" % (BOS, BOS),
     ) }}
     union all
-    select 'vocabulary', (select count(*) = count(distinct word) from _store.vocabulary) and {{ same(
+    select 'vocabulary', (select count(*) = count(distinct word) from _store.vocabulary)
+    and {{ same(
         "select word_id from _store.vocabulary",
-        "select w1 from temp.statistics_1 union select word_id from _store.vocabulary where permanent",
+        "select w1 from temp.statistics_1
+        union select word_id from _store.vocabulary where permanent",
     ) }}
     {% for table in ["orders", "counts_of_counts"] + statistics_tables %}
     union all

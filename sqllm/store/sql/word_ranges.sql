@@ -6,7 +6,10 @@ with starts as (
 ),
 
 shares as (
-    select w1, sum(windows) over (order by w1) // greatest(sum(windows) over () // $most_ranges, $least_windows) as share
+    select
+        w1,
+        sum(windows) over (order by w1)
+            // greatest(sum(windows) over () // $most_ranges, $least_windows) as share
     from starts
 )
 

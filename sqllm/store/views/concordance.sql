@@ -2,7 +2,8 @@
 -- on each side. max_rows limits the number of rows.
 with wanted as (
     select shift - 1 as shift, coalesce(word_id, -1) as word_id
-    from (select string_split(phrase, ' ') as typed), unnest(typed) with ordinality as t(word, shift)
+    from (select string_split(phrase, ' ') as typed),
+        unnest(typed) with ordinality as t(word, shift)
     left join _store.vocabulary using (word)
 ),
 

@@ -1,6 +1,6 @@
 -- `history_n` has the ids of the last n - 1 words of the macro's argument.
 typed as (
-    select list_reverse(list_filter(string_split(history, ' '), lambda token: token <> '')) as tokens
+    select list_reverse(list_filter(string_split(history, ' '), lambda part: part <> '')) as tokens
 ),
 
 -- `back` is 1 for the history's last word, 2 for the one before it, and so on.

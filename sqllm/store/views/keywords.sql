@@ -21,7 +21,10 @@ counts as (
 ),
 
 totals as (
-    select sum(count)::double as size, sum(count_against)::double as size_against, size + size_against as all_words
+    select
+        sum(count)::double as size,
+        sum(count_against)::double as size_against,
+        size + size_against as all_words
     from counts
 )
 
@@ -29,9 +32,11 @@ select
     word,
     count,
     count_against,
-    {{ likelihood_ratio("count", "(count + count_against)", "size", "all_words") }} as log_likelihood,
+    {{ likelihood_ratio("count", "(count + count_against)", "size", "all_words") }}
+        as log_likelihood,
     -- Hardie's (2014) log ratio, in which a word that is absent counts as half an occurrence.
-    log2(greatest(count, 0.5::double) / size * size_against / greatest(count_against, 0.5::double)) as log_ratio
+    log2(greatest(count, 0.5::double) / size)
+        - log2(greatest(count_against, 0.5::double) / size_against) as log_ratio
 from counts
 join _store.vocabulary using (word_id)
 cross join totals

@@ -70,7 +70,10 @@ select
     count,
     list_reduce(
         by_order,
-        lambda lower, step: {'own': {{ combined("step.own", "step.backoff", "lower.own") }}, 'backoff': 0},
+        lambda lower, step: {
+            'own': {{ combined("step.own", "step.backoff", "lower.own") }},
+            'backoff': 0
+        },
         {'own': 1 / vocabulary_size, 'backoff': 0::double}
     ).own as probability
 from asked_for

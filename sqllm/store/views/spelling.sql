@@ -8,7 +8,7 @@
 {%- endmacro %}
 
 {% macro joined(n) -%}
-    {% if n == 0 %}''{% else %}concat_ws(' '{% for i in upto(n) %}, v{{ i }}.word{% endfor %}){% endif %}
+    concat_ws(' '{% for i in upto(n) %}, v{{ i }}.word{% else %}, ''{% endfor %})
 {%- endmacro %}
 
 {% macro join_words(n) -%}
