@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import duckdb
@@ -10,7 +10,7 @@ import nltk
 import pyarrow as pa
 from builds import Models
 from inputs import split
-from measuring import Bench, Word, delete_model, duration, heading, once, row, run
+from measuring import SQLLM, Bench, Cost, Word, delete_model, duration, heading, once, row, run
 from nltk.lm.preprocessing import padded_everygram_pipeline
 
 import sqllm
@@ -22,7 +22,7 @@ NLTK_BYTES = 10**7
 
 class Call(NamedTuple):
     name: str
-    command: list[Word] | None
+    command: list[Word] | Callable[[], Cost] | None
     python: Callable[[], object]
     peer: Callable[[], object] | None = None
 
@@ -74,7 +74,10 @@ class Subject:
         for name, command, python, peer in self.calls():
             first = once(python)  # derives what the call needs, for the command too
             seconds = once(python) if first < 5 else first
-            cold = self.models.command(*command).seconds if command and first < 30 else 0
+            process = (
+                partial(self.models.command, *command) if isinstance(command, list) else command
+            )
+            cold = process().seconds if process else 0
             yield name, (cold, seconds, once(peer) if peer else 0)
         delete_model(self.model.path)
 
@@ -103,17 +106,20 @@ class Subject:
             finder.apply_freq_filter(5)
             return finder.nbest(nltk.BigramAssocMeasures.likelihood_ratio, 20)
 
-        def count() -> None:
-            sqllm.count(
-                [models.bench.corpora / models.text],
-                shards := models.path("counts"),
-                models.order,
-                models.tokenizer,
-            )
-            shutil.rmtree(shards)
+        text, shards, copy = (
+            models.bench.corpora / models.text,
+            models.path("counts"),
+            models.path("copy"),
+        )
+        settings = ("--order", models.order, "--tokenizer", models.tokenizer)
 
-        def import_() -> None:
-            delete_model(Model.import_arpa(models.path("copy.duckdb"), models.path("arpa")).path)
+        def afresh(work: Callable[..., Any], *arguments: object) -> Callable[[], Any]:
+            def repeatable() -> Any:
+                shutil.rmtree(shards, ignore_errors=True)
+                delete_model(copy)
+                return work(*arguments)
+
+            return repeatable
 
         def registered() -> object:
             model.register(client := duckdb.connect())
@@ -220,11 +226,15 @@ class Subject:
             ),
             Call(
                 "`import_arpa` (`build_binary`)",
-                None,
-                import_,
+                afresh(run, *SQLLM, "import", copy, models.path("arpa")),
+                afresh(Model.import_arpa, copy, models.path("arpa")),
                 lambda: run("build_binary", models.path("arpa"), arpa),
             ),
-            Call("`count`", None, count),
+            Call(
+                "`count`",
+                afresh(run, *SQLLM, "count", text, shards, *settings),
+                afresh(sqllm.count, text, shards, models.order, models.tokenizer),
+            ),
             Call("`compare`", ["compare", test], lambda: model.compare(lines)),
             Call("`tune`", ["tune", test], lambda: model.tune(lines)),
             Call(

@@ -10,11 +10,12 @@ import pyarrow as pa
 
 from sqllm.arpa.reading import ArpaFile, Ngrams
 from sqllm.files import ModelFiles
+from sqllm.parallel import map_ahead
 from sqllm.settings import MARKERS, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import schema, word_list
 
-_ROWS_PER_INSERT = 2**22
+_ROWS_PER_INSERT = 2**21
 
 
 def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settings) -> None:
@@ -23,10 +24,14 @@ def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settin
     settings = replace(settings, order=len(arpa.counts), smoothing=IMPORTED.name)
     with files.creating(settings) as store:
         word_list.enter(store, arpa.words[len(MARKERS) :])
-        for n, parts in groupby(arpa.ngrams(), lambda rows: rows.word_ids.shape[1]):
-            for table in _tables(parts):
-                store.connection.register("arpa_rows", table)
-                store.execute(f"insert into _store.listed_{n} from arpa_rows")
+
+        def insert(table: pa.Table) -> None:
+            store.lend("arpa_rows", table)
+            store.execute(f"insert into _store.listed_{table.num_columns - 2} from arpa_rows")
+
+        by_order = groupby(arpa.ngrams(), lambda rows: rows.word_ids.shape[1])
+        tables = (table for _, parts in by_order for table in _tables(parts))
+        list(map_ahead(insert, tables, threads=1, ahead=1))  # while this thread parses on
 
 
 def _tables(parts: Iterator[Ngrams]) -> Iterator[pa.Table]:

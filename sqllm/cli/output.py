@@ -4,7 +4,7 @@ import json
 import math
 import re
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -65,8 +65,13 @@ def _tsv(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
         header = []
 
 
-def _tsv_converter(column: Sequence[Any]) -> Any:
-    return repr if set(map(type, column)) <= {int, float} else _tsv_cell
+def _tsv_converter(column: Sequence[Any]) -> Callable[[Any], str]:
+    types = set(map(type, column))
+    if types <= {int, float}:
+        return repr
+    if types in ({str}, {bool}):  # words repeat
+        return {value: _tsv_cell(value) for value in set(column)}.__getitem__
+    return _tsv_cell
 
 
 def _tsv_cell(value: Any) -> str:

@@ -38,7 +38,7 @@ def build_base(store: Store, schema: str) -> tuple[Keys | Pieces, Integers]:
         f"left join {schema}.statistics_1 on w1 = word_id)"
     )
     fixed = _fixed_classes(order)
-    classes = np.hstack([fixed, _classify(store, sources, first_id=fixed.shape[1])])
+    classes = _classify(store, sources, fixed, first_id=fixed.shape[1])
     ngrams = len(keys_by_id) + store.value(
         f"select coalesce(sum(ngrams), 0) from {schema}.counts_of_counts "
         "where n > 1 and not adjusted"
@@ -56,7 +56,7 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     if changed + len(old_keys) > limit:
         return build_index(store, folder)
 
-    classes = np.hstack([index.overlay.classes, _classify(store, sources, index.class_count)])
+    classes = _classify(store, sources, index.overlay.classes, index.class_count)
     entries = list(_entries(store, sources, keys_of_words(store, "changed_words")))
     entries.append((old_keys, old_ids.astype(np.int32)))  # last, as a key's first entry wins
     keys, class_ids = map(np.concatenate, zip(*entries, strict=True))
@@ -80,11 +80,15 @@ def _fixed_classes(order: int) -> Integers:
     return classes
 
 
-def _classify(store: Store, sources: Sequence[str], first_id: int) -> Integers:
-    """Fill `new_classes` with the distinct statistics in the sources, one source per order."""
+def _classify(store: Store, sources: Sequence[str], earlier: Integers, first_id: int) -> Integers:
+    """Put the distinct statistics of each order into `new_classes`, and after `earlier`."""
     store.run("index/sql/classes", {"first_id": first_id}, sources=sources, statistics=_STATISTICS)
-    classes = store.execute("from new_classes order by class_id").fetchnumpy()
-    return np.array([classes[name] for name in CLASS_COLUMNS], np.int64)
+    count = store.value("select count(*) from new_classes")
+    classes = np.empty((len(CLASS_COLUMNS), earlier.shape[1] + count), np.int64)
+    classes[:, : earlier.shape[1]] = earlier
+    for class_ids, *values in columns(store, "from new_classes"):
+        classes[:, class_ids - first_id + earlier.shape[1]] = values
+    return classes
 
 
 def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:

@@ -22,7 +22,7 @@ def class_weights(
     for part in classes:
         ids = np.arange(count, count := count + part.shape[1])
         batches.append(pa.record_batch([ids, *part], ["class_id", *CLASS_COLUMNS]))
-    store.connection.register("classes", pa.Table.from_batches(batches))
+    store.lend("classes", pa.Table.from_batches(batches))
     weights = np.zeros((count, len(_COLUMNS)))
     for step in ("index/sql/count_weights", "index/sql/history_weights"):
         result = store.run(

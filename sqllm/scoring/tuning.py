@@ -128,7 +128,7 @@ class _HeldOut:
             {"smoothing": self._method.name, "top_order": self._order, **v._asdict()}
             for v in values
         ]
-        self._store.connection.register("trial", pa.Table.from_pylist(rows))
+        self._store.lend("trial", pa.Table.from_pylist(rows))
         return class_weights(
             self._store, [self._statistics], self._method, self._order, stored_parameters="trial"
         )

@@ -60,9 +60,7 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
                 name: ids.slice(place * len(batch), len(batch))
                 for place, name in enumerate(columns)
             }
-            store.connection.register(
-                "batch_windows", pa.table({**windows, "count": batch["count"]})
-            )
+            store.lend("batch_windows", pa.table({**windows, "count": batch["count"]}))
             store.execute("insert into staged_windows from batch_windows")
     if not store.run("shards/sql/is_whole").fetchall()[0][0]:
         raise InputError(

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import duckdb
+import pyarrow as pa
 
 from sqllm import progress
 from sqllm.errors import ModelError, no_counts
@@ -30,7 +31,14 @@ _RELATIONS = {
 # Clients from DuckDB 1.4 on can open files of this version.
 STORAGE_VERSION = "v1.4.0"
 # A budget is shared between DuckDB, the part of the index being filled, and Python.
-DUCKDB_SHARE, _INDEX_SHARE = 0.5, 0.25
+DUCKDB_SHARE, _INDEX_SHARE = 0.5, 0.15
+
+
+class _Lent:
+    table: pa.Table
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self.table.__arrow_c_stream__(requested_schema)
 
 
 class Store:
@@ -38,6 +46,7 @@ class Store:
         self, connection: duckdb.DuckDBPyConnection, path: Path, resources: Resources, spill: Path
     ) -> None:
         self._spill = spill
+        self._lent: dict[str, _Lent] = {}
         self.connection = connection
         self.resources = resources
         self.path = path
@@ -48,6 +57,13 @@ class Store:
     def query(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
         """For results that are to be fetched as Arrow."""
         return self.connection.sql(sql, params=parameters)
+
+    def lend(self, name: str, table: pa.Table) -> None:
+        """Let SQL read an Arrow table under a name, in place of the last one."""
+        # A transaction keeps all that was registered in it alive, so it gets only a handle.
+        handle = self._lent.setdefault(name, _Lent())
+        handle.table = table
+        self.connection.register(name, handle)
 
     def rows(self, sql: str, parameters: Parameters = None) -> Rows:
         return Rows(self.query(sql, parameters).to_arrow_table())

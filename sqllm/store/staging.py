@@ -38,7 +38,7 @@ def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
             "sentence": np.arange(count) + sentences + 1,
             "word_ids": pa.LargeListArray.from_arrays(bounds, ids),
         }
-        store.connection.register("batch_sentences", pa.table(rows))
+        store.lend("batch_sentences", pa.table(rows))
         store.execute("insert into staged_sentences from batch_sentences")
         sentences += count
         tokens += len(words) - count  # <s> is no token
@@ -66,9 +66,7 @@ def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryA
 
 def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     """The ids of distinct words. New ones join the vocabulary, unless it is closed."""
-    store.connection.register(
-        "batch_words", pa.table({"place": np.arange(len(words)), "word": words})
-    )
+    store.lend("batch_words", pa.table({"place": np.arange(len(words)), "word": words}))
     if permanent or not store.settings.closed_vocabulary:
         store.run("store/sql/new_words", {"permanent": permanent})
         if store.value("select count(*) from _store.vocabulary") > MAX_VOCABULARY:
