@@ -104,6 +104,9 @@ def test_create_checks_its_arguments(build, tmp_path):
     for settings in ({"order": 0}, {"order": 11}, {"order": 2.5}, {"tokenizer": "bert"}):
         with pytest.raises(OptionError):
             Model.create(tmp_path / "new.duckdb", **settings)
+    (tmp_path / "new.duckdb.wal").write_text("left by a crash")
+    with pytest.raises(ModelError, match="log of an earlier model"):
+        Model.create(tmp_path / "new.duckdb")
     assert not (tmp_path / "new.duckdb").exists()
 
 

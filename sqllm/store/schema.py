@@ -12,7 +12,7 @@ from alembic import command
 from alembic.config import Config
 
 from sqllm.errors import ModelError, ModelExistsError
-from sqllm.paths import draft_of, publish_new
+from sqllm.paths import draft_of, log_files, publish_new
 from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import STORAGE_VERSION, Store
@@ -30,6 +30,8 @@ def migrations_folder() -> Path:
 def require_absent(path: Path) -> None:
     if os.path.lexists(path):
         raise ModelExistsError(f"{path} already exists: open it, or choose another name")
+    if os.path.lexists(log := log_files(path)[0]):
+        raise ModelError(f"{log} is the log of an earlier model: delete it, or choose another name")
 
 
 @contextmanager
