@@ -16,7 +16,7 @@ from nltk.lm.preprocessing import padded_everygram_pipeline
 import sqllm
 from sqllm import Model
 
-# NLTK is timed on texts up to this size. On the large one it needs more memory than there is.
+# NLTK is timed on texts up to this size. The large one would take it too long.
 NLTK_BYTES = 10**7
 
 

@@ -64,7 +64,7 @@ GROUPS: dict[type, tuple[str, dict[str, tuple[type, str]]]] = {
     Budget: (
         "budget",
         {
-            "memory": (str, "The most memory to use, such as 4GB. Default: half of what there is."),
+            "memory": (str, "The most memory to use, such as 4GB. Default: about half of RAM."),
             "threads": (int, "Default: all cores."),
             "timeout": (
                 float,
