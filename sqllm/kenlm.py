@@ -100,7 +100,7 @@ class Model:
         except SqllmError as error:
             raise LoadError(f"Cannot read model {os.fsdecode(path)!r} ({error})") from error
         self.order, self._scorer, self._tokenizer = scorer.order, scorer, scorer.tokenizer
-        self._for_kernel = self._tokenizer.rule, *scorer.components[0].for_kernel, scorer.order
+        self._for_kernel = scorer.for_kernel
         self._score_words = bound(score_words, b"", True, True, *self._for_kernel)
         self._is_mixture = len(scorer.components) > 1
         steps = [_stepper(alone) for alone in scorer.apart()]

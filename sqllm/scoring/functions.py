@@ -8,9 +8,8 @@ import pyarrow as pa
 from duckdb.func import PythonUDFType
 
 from sqllm.kernels.compiler import Floats
-from sqllm.kernels.scoring import TOKENS
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, log10_probs, perplexities
+from sqllm.scoring.sentences import all_totals, log10_probs, record_perplexities
 
 
 def register(scorer: Scorer, connection: duckdb.DuckDBPyConnection, prefix: str) -> None:
@@ -25,4 +24,4 @@ def register(scorer: Scorer, connection: duckdb.DuckDBPyConnection, prefix: str)
         )
 
     define("log10_prob", log10_probs)
-    define("perplexity", lambda totals: perplexities(log10_probs(totals), totals[:, TOKENS]))
+    define("perplexity", record_perplexities)

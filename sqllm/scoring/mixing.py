@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sqllm.errors import InputError
+from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.scorer import Scorer
-from sqllm.text.sources import no_text
 
 _TOLERANCE = 1e-9
 _MOST_ROUNDS = 5000
@@ -19,11 +19,8 @@ class Fitted(NamedTuple):
     perplexity_after: float
 
 
-def fit_weights(mixture: Scorer, lines: list[str]) -> Fitted:
+def fit_weights(mixture: Scorer, tokens: Tokens) -> Fitted:
     """Expectation-maximization: a corpus's next weight is its mean share of each token."""
-    tokens = mixture.tokenizer.split(mixture.tokenizer.encode_all(lines))
-    if not len(tokens.depths):
-        raise no_text(lines)
     predicted = tokens.depths > 0
     probabilities = np.array([s.look_up(tokens).probabilities[predicted] for s in mixture.apart()])
     if not probabilities.any(axis=0).all():

@@ -45,18 +45,21 @@ class Scorer:
     @cached_property
     def score(self) -> Callable[[str, bool, bool], float]:
         """The log10 probability of one record. A closure, because each attribute read counts."""
-        encode, rule, order = self.tokenizer.encode, self.tokenizer.rule, self.order
-        table, overlay, weights, form = self.components[0].for_kernel
-        score = bound(score_one, b"", True, True, rule, table, overlay, weights, form, order)
+        if len(self.components) > 1:
+            return self._score_mixed
+        encode = self.tokenizer.encode
+        rule, table, overlay, weights, form, order = self.for_kernel
+        score = bound(score_one, b"", True, True, *self.for_kernel)
 
         def alone(text: str, bos: bool, eos: bool) -> float:
             return score(encode(text), bos, eos, rule, table, overlay, weights, form, order)
 
-        def mixed(text: str, bos: bool, eos: bool) -> float:
-            totals = self._total_share(self.tokenizer.encode_all([text]), bos, eos, True)
-            return float(totals[0, scoring.LOG10_KNOWN] + totals[0, scoring.LOG10_UNKNOWN])
+        return alone
 
-        return alone if len(self.components) == 1 else mixed
+    @property
+    def for_kernel(self) -> tuple[int, Keys, Keys, Floats, int, int]:
+        """The last arguments of the kernels that go from text to scores with one component."""
+        return self.tokenizer.rule, *self.components[0].for_kernel, self.order
 
     def apart(self) -> list["Scorer"]:
         """Each component by itself."""
@@ -96,10 +99,15 @@ class Scorer:
         shares = (share for batch in encoded for share in _cut(batch, _SHARE_BYTES))
         return map_ahead(score, shares, self.threads, ahead=4 * self.threads)
 
+    def _score_mixed(self, text: str, bos: bool, eos: bool) -> float:
+        totals = self._total_share(self.tokenizer.encode_all([text]), bos, eos, True)
+        return float(totals[0, scoring.LOG10_KNOWN] + totals[0, scoring.LOG10_UNKNOWN])
+
     def _total_share(self, share: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Floats:
         if len(self.components) == 1:
-            model = self.tokenizer.rule, *self.components[0].for_kernel, self.order
-            return scoring.score_records(share.text, share.bounds, bos, eos, keep_blank, *model)
+            return scoring.score_records(
+                share.text, share.bounds, bos, eos, keep_blank, *self.for_kernel
+            )
         tokens = self.tokenizer.split(share, bos, eos, keep_blank)
         words, _, probabilities = self.look_up(tokens)
         totals = np.empty((len(share.bounds) - 1, scoring.TOTALS))

@@ -13,7 +13,7 @@ from sqllm.errors import ModelError, OptionError
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.scoring import TOKENS
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, log10_probs, perplexities
+from sqllm.scoring.sentences import all_totals, log10_probs, record_perplexities
 from sqllm.text.records import Records
 from sqllm.text.sources import Text, batches, record_batches
 
@@ -56,7 +56,7 @@ class Criterion:
     def costs(self, records: list[str]) -> Floats:
         totals = all_totals(self._scorer, records)
         if self._against is None:
-            return perplexities(log10_probs(totals), totals[:, TOKENS])
+            return record_perplexities(totals)
         theirs = log10_probs(all_totals(self._against, records))
         with np.errstate(invalid="ignore"):
             differences = (theirs - log10_probs(totals)) / totals[:, TOKENS]

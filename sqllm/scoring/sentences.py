@@ -37,21 +37,24 @@ def log10_probs(totals: Floats) -> Floats:
     return totals[..., LOG10_KNOWN] + totals[..., LOG10_UNKNOWN]
 
 
-def perplexities(log10_prob: Floats, tokens: Floats) -> Floats:
+def _perplexities(log10_prob: Floats, tokens: Floats) -> Floats:
     with np.errstate(over="ignore"):
         return 10 ** (-log10_prob / tokens)
+
+
+def record_perplexities(totals: Floats) -> Floats:
+    return _perplexities(log10_probs(totals), totals[..., TOKENS])
 
 
 def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
     first_line = 1
     for records in batches(text):
         totals = all_totals(scorer, records)
-        log10_prob = log10_probs(totals)
         columns = (
             range(first_line, first_line + len(records)),
-            log10_prob.tolist(),
+            log10_probs(totals).tolist(),
             *totals[:, [TOKENS, OOV]].astype(np.int64).T.tolist(),
-            perplexities(log10_prob, totals[:, TOKENS]).tolist(),
+            record_perplexities(totals).tolist(),
             [record.rstrip("\r\n") for record in records],
         )
         yield list(map(Score._make, zip(*columns, strict=True)))
@@ -69,6 +72,6 @@ def evaluate(scorer: Scorer, text: Text) -> Evaluation:
         tokens=int(sums[TOKENS]),
         oov=int(sums[OOV]),
         log10_prob=float(log10_probs(sums)),
-        perplexity=float(perplexities(log10_probs(sums), sums[TOKENS])),
-        perplexity_excluding_oov=float(perplexities(sums[LOG10_KNOWN], sums[TOKENS] - sums[OOV])),
+        perplexity=float(record_perplexities(sums)),
+        perplexity_excluding_oov=float(_perplexities(sums[LOG10_KNOWN], sums[TOKENS] - sums[OOV])),
     )

@@ -17,8 +17,8 @@ from sqllm.errors import OptionError
 from sqllm.files import ModelFiles
 from sqllm.index.weights import class_weights
 from sqllm.kernels.compiler import Floats
-from sqllm.kernels.keys import word_keys
-from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN, combine, match
+from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN, combine
+from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.mixing import fit_weights
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.scorer import Scorer
@@ -42,12 +42,13 @@ def tune(files: ModelFiles, scorers: Scorers, lines: list[str], options: Scoring
     if options.get("corpus") is not None:
         raise OptionError("parameters are tuned for all text, not for one corpus: drop --corpus")
     if options.get("mix"):
-        return _tune_mixture(files, scorers.get(options), lines)
+        scorer = scorers.get(options)
+        return _tune_mixture(files, scorer, _tokens(scorer, lines))
     with files.reading() as store:
         store.require_counts("tuning")
         _require_tunable(find_method(options.get("smoothing") or store.settings.smoothing))
         scorer = scorers.make({**options, "mix": ""}, files.current(store), store)
-        values, result = _HeldOut(store, scorer, lines).fit()
+        values, result = _HeldOut(store, scorer, _tokens(scorer, lines)).fit()
     with files.configuring() as store:
         write_tuned(store, scorer.method, scorer.order, values)
         if store.settings.mixture:
@@ -55,8 +56,15 @@ def tune(files: ModelFiles, scorers: Scorers, lines: list[str], options: Scoring
     return result
 
 
-def _tune_mixture(files: ModelFiles, scorer: Scorer, lines: list[str]) -> Tuning:
-    weights, before, after = fit_weights(scorer, lines)
+def _tokens(scorer: Scorer, lines: list[str]) -> Tokens:
+    tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all(lines))
+    if not len(tokens.depths):
+        raise no_text(lines)
+    return tokens
+
+
+def _tune_mixture(files: ModelFiles, scorer: Scorer, tokens: Tokens) -> Tuning:
+    weights, before, after = fit_weights(scorer, tokens)
     with files.configuring() as store:
         mixture.write(store, weights)
     return Tuning(scorer.method.name, scorer.order, before, after, weights)
@@ -75,15 +83,11 @@ def _tunable(method: Method) -> dict[str, Parameter]:
 class _HeldOut:
     """Held-out text as the classes of its n-grams."""
 
-    def __init__(self, store: Store, scorer: Scorer, lines: list[str]) -> None:
+    def __init__(self, store: Store, scorer: Scorer, tokens: Tokens) -> None:
         self._store, self._method, self._order = store, scorer.method, scorer.order
         [part] = scorer.components
-        tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all(lines))
-        if not len(tokens.depths):
-            raise no_text(lines)
         self._depths = tokens.depths
-        words = word_keys(tokens.spelling, tokens.offsets)
-        classes = match(words, tokens.depths, part.table, part.overlay, scorer.order, True)
+        [classes] = scorer.look_up(tokens).classes
         used = np.union1d([UNSEEN, EMPTY_HISTORY], classes)
         self._classes = used.searchsorted(classes).astype(np.int32)
         assert part.counted

@@ -63,10 +63,11 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
     tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all([text]), keep_blank=True)
     words, lookup = spelled(tokens), scorer.look_up(tokens)
     counts, unknown = scorer.counts(tokens, lookup), is_unknown(lookup)
+    matched_orders = _matched_orders(counts).tolist()
     steps = []
     for place in np.flatnonzero(tokens.depths).tolist():
         length = min(int(tokens.depths[place]), scorer.order - 1)
-        matched = int(_matched_orders(counts[:, place : place + 1])[0])
+        matched = matched_orders[place]
         histories = [EMPTY_HISTORY, *lookup.classes[0][:length, place - 1]]
         backoffs = scorer.components[0].weights[histories[matched:], BACKOFF]
         steps.append(
