@@ -10,13 +10,13 @@ from sqllm.files import ModelFiles
 from sqllm.index.build import window_starts
 from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.lexicon import Lexicon
-from sqllm.index.segments import STATISTICS, Index
+from sqllm.index.segments import Index
 from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.scoring import UNSEEN, match
 from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorers import Scorers
-from sqllm.settings import BOS, EOS
+from sqllm.settings import BOS, EOS, STATISTICS
 from sqllm.store.connection import Store
 from sqllm.store.counting import count_apart
 from sqllm.templates import words

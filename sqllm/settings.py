@@ -15,6 +15,12 @@ DEFAULT_SMOOTHING = "modified-kneser-ney"
 
 UNK, BOS, EOS = MARKERS = ("<unk>", "<s>", "</s>")
 UNK_ID, BOS_ID, EOS_ID = range(len(MARKERS))
+# What the store and the index know of an n-gram: its own counts, then those of its followers.
+STATISTICS = (
+    *("count", "adjusted_count"),
+    *("total", "n1", "n2", "n3"),
+    *("adjusted_total", "adjusted_n1", "adjusted_n2", "adjusted_n3"),
+)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from sqllm.settings import BOS_ID, EOS_ID, UNK_ID
+from sqllm.settings import BOS_ID, EOS_ID, STATISTICS, UNK_ID
 
 PACKAGE = Path(__file__).parent
 
@@ -39,6 +39,7 @@ _environment.globals.update(
     is_suffix=is_suffix,
     suffix_as_ngram=suffix_as_ngram,
     upto=lambda last, first=1: range(first, last + 1),
+    STATISTICS=STATISTICS,
     UNK=UNK_ID,
     BOS=BOS_ID,
     EOS=EOS_ID,

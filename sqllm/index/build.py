@@ -8,11 +8,12 @@ import numpy as np
 from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.filling import Filler
 from sqllm.index.folder import Folder, Pieces
-from sqllm.index.segments import CLASS_COLUMNS, STATISTICS, Index, Segment
+from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
 from sqllm.kernels.compiler import Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
 from sqllm.kernels.table import empty_table, insert
+from sqllm.settings import STATISTICS
 from sqllm.store.connection import Store
 
 _STATISTICS = ", ".join(STATISTICS)

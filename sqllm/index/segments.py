@@ -8,12 +8,8 @@ import numpy as np
 
 from sqllm.index.folder import Folder, Pieces
 from sqllm.kernels.compiler import Integers, Keys
+from sqllm.settings import STATISTICS
 
-STATISTICS = (
-    *("count", "adjusted_count"),
-    *("total", "n1", "n2", "n3"),
-    *("adjusted_total", "adjusted_n1", "adjusted_n2", "adjusted_n3"),
-)
 CLASS_COLUMNS = ("n", *STATISTICS)
 _PARTS = ("table", "classes", "entries")
 _NO_ENTRIES = np.zeros((2, 0), np.uint64)

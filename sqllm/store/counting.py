@@ -1,28 +1,36 @@
 """From windows to statistics. Each order is derived from the one above, so they go downwards."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from sqllm import progress
 from sqllm.store.connection import Store
 from sqllm.store.corpora import require_corpus
+from sqllm.templates import words
 
 # Few, because windows from many small additions are read again for each range.
 _RANGES = {"most_ranges": 12, "least_windows": 10**6}
+_RANGES_TRIMMED_AT_ONCE = 4
+_SIMILAR_WORDS = 3  # with fewer, most of a text's windows would be similar to some added one
+Range = tuple[int, int]  # the first and the last id of the word that a window starts with
 
 
 def recount(store: Store, windows: str = "_store.windows", schema: str = "_store") -> None:
     """Fill a schema's statistics with those of all the given windows."""
-    names = {"windows": windows, "store": schema, "recount": True}
+    names = {"store": schema, "recount": True}
     ranges = store.run("store/sql/word_ranges", _RANGES, windows=windows).fetchall()
+    is_sorted = store.value(store.render("store/sql/is_sorted", windows=windows))
+    source = _trimmed(store, windows, ranges) if ranges and is_sorted else windows
     for n in _downwards(store):
         store.execute(f"delete from {schema}.statistics_{n}")
-        count = store.render("store/sql/count", n=n, **names)
-        store.execute(f"create or replace temp table counted as {count}", _range(0, -1))
-        for first, last in ranges:
-            store.execute(f"insert into counted {count}", _range(first, last))
+        count = store.render("store/sql/count", n=n, windows=source)
+        store.execute(f"create or replace temp table counted as {count}", (0, -1))
+        for first_words in ranges:
+            store.execute(f"insert into counted {count}", first_words)
         statistics = store.render("store/sql/statistics", n=n, **names)
         store.execute(f"insert into {schema}.statistics_{n} {statistics}")
-    _summarize(store, **names)
+    store.execute("drop table counted; drop table if exists trimmed_windows")
+    _summarize(store, windows=windows, **names)
 
 
 def count_apart(store: Store, corpus: str | None) -> None:
@@ -35,14 +43,32 @@ def count_apart(store: Store, corpus: str | None) -> None:
 
 def count_changes(store: Store) -> None:
     """Apply the signed windows in `changed_windows`, leaving the new rows in `changed_<n>`."""
-    names = {"windows": "changed_windows", "store": "_store", "recount": False}
+    names = {"store": "_store", "recount": False}
+    if store.settings.order > _SIMILAR_WORDS:
+        store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
     for n in _downwards(store):
-        count = store.render("store/sql/count_changes", n=n, **names)
-        store.execute(f"create or replace temp table counted as {count}")
-        statistics = store.render("store/sql/statistics", n=n, **names)
-        store.execute(f"create or replace temp table changed_{n} as {statistics}")
-        store.run("store/sql/replace_statistics", n=n)
-    _summarize(store, **names)
+        shares_scan = n >= _SIMILAR_WORDS < store.settings.order
+        windows = "similar_windows" if shares_scan else "_store.windows"
+        store.run("store/sql/take_statistics", n=n)
+        changed = store.render("store/sql/count_changes", n=n, windows=windows, **names)
+        store.execute(f"create or replace temp table changed_{n} as {changed}")
+        store.execute(
+            f"insert into _store.statistics_{n} from changed_{n} where count > {int(n > 1)}"
+        )
+    _summarize(store, windows="changed_windows", **names)
+
+
+def _trimmed(store: Store, windows: str, ranges: list[Range]) -> str:
+    store.execute(
+        f"create or replace temp table trimmed_windows as select {words(store.settings.order)}, "
+        f"count from {windows} limit 0"
+    )
+    for start in range(0, len(ranges), _RANGES_TRIMMED_AT_ONCE):
+        progress.report("Comparing", start, len(ranges))
+        some = ranges[start : start + _RANGES_TRIMMED_AT_ONCE]
+        trim = store.render("store/sql/trim_windows", windows=windows, ranges=len(some))
+        store.execute(f"insert into trimmed_windows {trim}", [*chain(*some)])
+    return "trimmed_windows"
 
 
 def _downwards(store: Store) -> Iterator[int]:
@@ -52,12 +78,6 @@ def _downwards(store: Store) -> Iterator[int]:
         yield n
 
 
-def _range(first: int, last: int) -> dict[str, int]:
-    return {"first_word": first, "last_word": last}
-
-
 def _summarize(store: Store, /, **names: object) -> None:
     store.run("store/sql/occurrences", None, **names)
-    table = f"{names['store']}.counts_of_counts"
-    store.execute(f"delete from {table}")
-    store.execute(f"insert into {table} {store.render('store/sql/counts_of_counts', **names)}")
+    store.run("store/sql/counts_of_counts", None, **names)

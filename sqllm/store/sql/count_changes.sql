@@ -1,26 +1,36 @@
--- One row is an n-gram of the text that was added or removed, with its new count.
+-- One row is an n-gram of the text that was added or removed, with its new statistics.
+--
+-- Statistics are sums, so the new ones are those of the old row plus those of the change.
 with changes as (
-    select {{ words(n) }}, sum(count)::bigint as change
-    from {{ windows }}
-    where w{{ n }} is not null
-    group by all
+    select {{ words(n) }}, change, old_{{ n }}.count is null as is_rare
+    from (
+        select {{ words(n) }}, sum(count)::bigint as change
+        from changed_windows
+        where w{{ n }} is not null
+        group by all
+    )
+    left join old_{{ n }} using ({{ words(n) }})
 ),
 
-from_statistics as (
-    select {{ words(n) }}, change, count + change as count
-    from changes
-    left join _store.statistics_{{ n }} using ({{ words(n) }})
-),
-
--- The others occurred once or never. The stored windows, already changed, have their counts,
--- and what was removed is gone.
-from_windows as (
+-- Without an old row, an n-gram occurred once or never. The stored windows, already changed, have
+-- its whole count, and what was removed is gone.
+rare as (
     select {{ words(n) }}, sum(count)::bigint as count
-    from _store.windows
-    semi join (from from_statistics where count is null and change >= 0) using ({{ words(n) }})
+    from {{ windows }}
+    semi join (from changes where is_rare and change >= 0) using ({{ words(n) }})
     group by all
+),
+
+counted as (
+    select {{ words(n) }}, if(is_rare, coalesce(rare.count, 0), change) as count
+    from changes
+    left join rare using ({{ words(n) }})
 )
 
-select {{ words(n) }}, coalesce(from_statistics.count, from_windows.count, 0) as count
-from from_statistics
-left join from_windows using ({{ words(n) }})
+select
+    {{ words(n) }},
+    {% for column in STATISTICS %}
+    added.{{ column }} + coalesce(old.{{ column }}, 0) as {{ column }},
+    {% endfor %}
+from ({% include "store/sql/statistics.sql" %}) as added
+left join old_{{ n }} as old using ({{ words(n) }})

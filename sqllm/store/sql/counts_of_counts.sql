@@ -1,8 +1,13 @@
--- One row says how many n-grams of one order have one count, raw or adjusted.
-with stored as (
+-- Adds the rows of statistics that came or went to the numbers of n-grams with each count.
+{% from "store/sql/signed.sql" import signed_statistics with context %}
+with old as (
+    delete from {{ store }}.counts_of_counts returning *
+),
+
+changes as (
     {% for n in upto(order) %}
-    select {{ n }} as n, count, adjusted_count, count(*) as ngrams
-    from {{ store }}.statistics_{{ n }}
+    select {{ n }} as n, count, adjusted_count, sum(sign) as ngrams
+    from {{ signed_statistics(n) }}
     {% if n == 1 %}
     where w1 <> {{ BOS }}
     {% endif %}
@@ -11,18 +16,26 @@ with stored as (
     {% endfor %}
 ),
 
--- Each occurrence that the stored n-grams do not account for is an n-gram of its own.
+kinds(adjusted) as (values (false), (true)),
+
+accounted_for as (
+    select n, adjusted, if(adjusted, adjusted_count, count) as count, ngrams
+    from changes
+    cross join kinds
+    {{ "union all from old" if not recount }}
+),
+
+-- Each occurrence that those do not account for is an n-gram of its own.
 singletons as (
-    select n, 1 as count, 1 as adjusted_count,
-        occurrences - coalesce(sum(count * ngrams), 0) as ngrams
+    select n, occurrences - coalesce(sum(count * ngrams) filter (not adjusted), 0) as ngrams
     from {{ store }}.orders
-    left join stored using (n)
+    left join accounted_for using (n)
     where n > 1
     group by n, occurrences
 )
 
-select n, adjusted, if(adjusted, adjusted_count, count) as count, sum(ngrams) as ngrams
-from (from stored union all from singletons)
-cross join (values (false), (true)) as kinds(adjusted)
-where ngrams > 0
+insert into {{ store }}.counts_of_counts
+select n, adjusted, count, sum(ngrams)
+from (from accounted_for union all select n, adjusted, 1, ngrams from singletons cross join kinds)
 group by all
+having sum(ngrams) > 0

@@ -8,25 +8,23 @@ select {{ words(n) }}, count, count as adjusted_count,
     0 as adjusted_total, 0 as adjusted_n1, 0 as adjusted_n2, 0 as adjusted_n3
 from counted
 {% else %}
-{% set only_counted = "" if recount else "semi join counted using (" ~ words(n) ~ ")" %}
+{% from "store/sql/signed.sql" import signed_statistics with context %}
 with preceders as (
-    select {{ words(n) }}, sum(count - 1)::bigint as repeats
-    from (select {{ suffix_as_ngram(n + 1) }}, count from {{ store }}.statistics_{{ n + 1 }})
-    {{ only_counted }}
+    select {{ suffix_as_ngram(n + 1) }}, sum(sign * (count - 1))::bigint as repeats
+    from {{ signed_statistics(n + 1) }}
     group by all
 ),
 
 followers as (
     select
         {{ words(n) }},
-        sum(count)::bigint as occurrences,
-        count(*) as types,
-        sum((count = 2)::int)::bigint as twice,
-        sum(adjusted_count)::bigint as adjusted_sum,
-        sum((adjusted_count = 1)::int)::bigint as adjusted_once,
-        sum((adjusted_count = 2)::int)::bigint as adjusted_twice
-    from {{ store }}.statistics_{{ n + 1 }}
-    {{ only_counted }}
+        sum(sign * count)::bigint as occurrences,
+        sum(sign)::bigint as types,
+        sum(sign * (count = 2)::int)::bigint as twice,
+        sum(sign * adjusted_count)::bigint as adjusted_sum,
+        sum(sign * (adjusted_count = 1)::int)::bigint as adjusted_once,
+        sum(sign * (adjusted_count = 2)::int)::bigint as adjusted_twice
+    from {{ signed_statistics(n + 1) }}
     group by all
 )
 

@@ -1,0 +1,12 @@
+{# The rows of statistics that come (sign 1) and go (sign -1). In a recount, they all come. #}
+{% macro signed_statistics(n) -%}
+    {% if recount %}
+    (select *, 1 as sign from {{ store }}.statistics_{{ n }})
+    {% else %}
+    (
+        select *, 1 as sign from changed_{{ n }} where count > {{ 1 if n > 1 else 0 }}
+        union all
+        select *, -1 from old_{{ n }}
+    )
+    {% endif %}
+{%- endmacro %}
