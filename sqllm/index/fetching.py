@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
+from sqllm.arrays import to_numpy
 from sqllm.index.folder import Array
 from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all, word_keys
@@ -15,13 +16,13 @@ _BATCH_ROWS = 2**17
 
 def columns(store: Store, query: str) -> Iterator[list[Array]]:
     for batch in store.query(query).to_arrow_reader(_BATCH_ROWS):
-        yield [column.to_numpy(zero_copy_only=False, writable=True) for column in batch.columns]
+        yield list(map(to_numpy, batch.columns))
 
 
 def keys_of_words(store: Store, vocabulary: str) -> Keys:
     """An array that has each word's key at its id."""
     words = store.query(f"select word_id, word from {vocabulary}").to_arrow_table()
-    ids = words["word_id"].to_numpy()
+    ids = to_numpy(words["word_id"].combine_chunks())
     keys = np.zeros(ids.max() + 1, np.uint64)
     keys[ids] = word_keys(*_spelling(words["word"]))
     return keys

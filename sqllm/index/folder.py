@@ -21,6 +21,7 @@ from sqllm.paths import draft_of, index_folder, make_index_folder
 Array = NDArray[Any]
 _MANIFEST, _LOCK = "manifest.json", "build.lock"
 _NANOSECONDS = 10**9
+_UNSEALED_BYTES = 2**24
 
 
 class Pieces(NamedTuple):
@@ -134,10 +135,13 @@ def _write_sealed(path: Path, array: Pieces) -> None:
             file.write(words.data)
             del piece, words  # before the next one is made
         sealed_at = (int(time.time()) // 2 - 1) * 2 * _NANOSECONDS  # FAT counts in twos
-        file.write(np.array([sealed_at, checksum % 2**64], np.uint64).tobytes())
-        file.flush()
-        os.fsync(file.fileno())
-    os.utime(path, ns=(sealed_at, sealed_at))
+        # A small file is quicker to verify whenever it is loaded than to force onto the disk.
+        is_large = file.tell() > _UNSEALED_BYTES
+        file.write(np.array([sealed_at * is_large, checksum % 2**64], np.uint64).tobytes())
+        if is_large:
+            file.flush()
+            os.fsync(file.fileno())
+            os.utime(path, ns=(sealed_at, sealed_at))
 
 
 def _map(path: Path, trust_seal: bool) -> Array | None:
@@ -145,7 +149,7 @@ def _map(path: Path, trust_seal: bool) -> Array | None:
         whole = np.memmap(path, np.uint64, "r")
         sealed_at, checksum = whole[-2:].tolist()
         # Any later write moves the file's time off its seal. Only then need it be read in full.
-        untouched = trust_seal and path.stat().st_mtime_ns == sealed_at
+        untouched = trust_seal and path.stat().st_mtime_ns == sealed_at > 0
         if untouched or _checksum(whole[:-2]) == checksum:
             return np.asarray(np.load(path, mmap_mode="r"))
     except (OSError, ValueError, EOFError):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
+from sqllm.arrays import to_arrow
 from sqllm.index.segments import CLASS_COLUMNS
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE
@@ -21,7 +22,9 @@ def class_weights(
     batches, count = [], 0
     for part in classes:
         ids = np.arange(count, count := count + part.shape[1])
-        batches.append(pa.record_batch([ids, *part], ["class_id", *CLASS_COLUMNS]))
+        batches.append(
+            pa.record_batch([*map(to_arrow, (ids, *part))], ["class_id", *CLASS_COLUMNS])
+        )
     store.lend("classes", pa.Table.from_batches(batches))
     weights = np.zeros((count, len(_COLUMNS)))
     for step in ("index/sql/count_weights", "index/sql/history_weights"):
@@ -30,5 +33,5 @@ def class_weights(
         ).fetchnumpy()
         class_ids = result.pop("class_id")
         for name, values in result.items():
-            weights[class_ids, _COLUMNS[name]] = values
+            weights[:, _COLUMNS[name]][class_ids] = values
     return weights

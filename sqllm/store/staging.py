@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from sqllm.arrays import to_arrow, to_numpy
 from sqllm.errors import InputError
 from sqllm.kernels.compiler import Ids, Integers
 from sqllm.parallel import map_ahead
@@ -32,11 +33,11 @@ def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
     tokenizer = Tokenizer(store.settings)
     sentences = tokens = 0
     for words, bounds in (batch for text in texts for batch in tokenized(tokenizer, text)):
-        ids = word_ids(store, words.dictionary)[words.indices.to_numpy()]
+        ids = word_ids(store, words.dictionary)[to_numpy(words.indices)]
         count = len(bounds) - 1
         rows = {
-            "sentence": np.arange(count) + sentences + 1,
-            "word_ids": pa.LargeListArray.from_arrays(bounds, ids),
+            "sentence": to_arrow(np.arange(count) + sentences + 1),
+            "word_ids": pa.LargeListArray.from_arrays(to_arrow(bounds), to_arrow(ids)),
         }
         store.lend("batch_sentences", pa.table(rows))
         store.execute("insert into staged_sentences from batch_sentences")
@@ -66,7 +67,8 @@ def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryA
 
 def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     """The ids of distinct words. New ones join the vocabulary, unless it is closed."""
-    store.lend("batch_words", pa.table({"place": np.arange(len(words)), "word": words}))
+    places = to_arrow(np.arange(len(words)))
+    store.lend("batch_words", pa.table({"place": places, "word": words}))
     if permanent or not store.settings.closed_vocabulary:
         store.run("store/sql/new_words", {"permanent": permanent})
         if store.value("select count(*) from _store.vocabulary") > MAX_VOCABULARY:
