@@ -29,7 +29,7 @@ def build_index(store: Store, folder: Folder) -> Index:
     return Index(Segment.save(folder, table, classes), no_overlay)
 
 
-def build_base(store: Store, schema: str) -> tuple[Keys | Pieces, Integers]:
+def build_base(store: Store, schema: str) -> tuple[Pieces, Integers]:
     """The table and the classes of a schema's statistics, over the whole vocabulary."""
     order = store.settings.order
     keys_by_id = keys_of_words(store, "_store.vocabulary")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from sqllm.index.folder import Array, Pieces
+from sqllm.index.folder import Pieces
 from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
 from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Floats, Integers, Keys
@@ -59,7 +59,7 @@ class Source:
         index, form = self._index(), int(method.form)
         cached, name = self._snapshot.cached, f"{self._name}.{method.name}"
 
-        def list_ngrams(store: "Store") -> Iterator[Array | Pieces]:
+        def list_ngrams(store: "Store") -> Iterator[Pieces]:
             from sqllm.index.listed import list_method
 
             return list_method(store, method, **self.relations)
@@ -82,7 +82,7 @@ class Source:
         if self._corpus is None:
             return self._snapshot.index
 
-        def build(store: "Store") -> tuple[Keys | Pieces, Integers]:
+        def build(store: "Store") -> tuple[Pieces, Integers]:
             from sqllm.index.build import build_base
 
             return build_base(store, self.relations["store"])

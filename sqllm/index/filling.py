@@ -1,20 +1,22 @@
 """Fills a hash table within a memory budget."""
 
+import mmap
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import IO
 
 import numpy as np
 
 from sqllm import progress
-from sqllm.index.folder import Array, Pieces
+from sqllm.index.folder import Pieces
 from sqllm.kernels.compiler import Ids, Keys
-from sqllm.kernels.table import PAGE, distribute, insert, page_count, part_of_table, slots
+from sqllm.kernels.table import PAGE, distribute, insert, page_count, slots, start_table
 from sqllm.parallel import map_ahead
 from sqllm.store.connection import Store
 
 _ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
 _ENTRIES_PER_READ = 2**20
+_PIECE_SLOTS = 2**21
 _MOST_PARTS = 200  # each is an open file
 
 
@@ -32,19 +34,27 @@ class Filler:
         self._part_pages = max(store.index_memory // (8 * PAGE), -(-pages // _MOST_PARTS))
         self.added = 0
 
-    def fill(self, entries: Iterable[tuple[Keys, Ids]]) -> Array | Pieces:
+    def fill(self, entries: Iterable[tuple[Keys, Ids]]) -> Pieces:
         pages = self._shape[0]
-        if pages > self._part_pages:
-            return Pieces(np.dtype(np.uint64), (slots(pages),), self._in_parts(entries))
-        return self._part(0, pages, entries)
+        fits = pages <= self._part_pages
+        pieces = self._part(0, pages, entries) if fits else self._in_parts(entries)
+        return Pieces(np.dtype(np.uint64), (slots(pages),), pieces)
 
-    def _part(self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]) -> Keys:
-        part = part_of_table(*self._shape, first_page, pages)
+    def _part(
+        self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]
+    ) -> Iterator[Keys]:
+        memory = mmap.mmap(-1, 8 * slots(pages), mmap.MAP_PRIVATE)
+        with suppress(AttributeError, OSError):  # only Linux has large pages to ask for
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        part = start_table(np.frombuffer(memory, np.uint64), *self._shape, first_page)
         # One thread inserts, in order, while this one reads and hashes.
         for added in map_ahead(lambda entry: insert(part, *entry), entries, threads=1, ahead=4):
             self.added += len(added)
             progress.report("Indexing", self.added, self._entries)
-        return part
+        header = slots(0) if first_page else 0  # the first part's header is the table's
+        for start in range(0, len(part), _PIECE_SLOTS):
+            yield part[max(start, header) : start + _PIECE_SLOTS]
+            memory.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * _PIECE_SLOTS)  # the file has it now
 
     def _in_parts(self, entries: Iterable[tuple[Keys, Ids]]) -> Iterator[Keys]:
         pages, step = self._shape[0], self._part_pages
@@ -60,10 +70,8 @@ class Filler:
             for number, file in enumerate(files):
                 file.seek(0)
                 first = number * step
-                part = self._part(first, min(step, pages - first), _read_entries(file))
+                yield from self._part(first, min(step, pages - first), _read_entries(file))
                 file.close()
-                yield part[slots(0) if first else 0 :]  # the first part's header is the table's
-                del part
 
 
 def _read_entries(file: IO[bytes]) -> Iterator[tuple[Keys, Ids]]:

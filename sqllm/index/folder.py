@@ -25,7 +25,7 @@ _UNSEALED_BYTES = 2**24
 
 
 class Pieces(NamedTuple):
-    """An array that is too large to hold, in the order of its bytes."""
+    """An array that comes piece by piece, in the order of its bytes."""
 
     dtype: np.dtype[Any]
     shape: tuple[int, ...]
@@ -133,7 +133,6 @@ def _write_sealed(path: Path, array: Pieces) -> None:
             words = piece.reshape(-1).view(np.uint64)
             checksum += _checksum(words)
             file.write(words.data)
-            del piece, words  # before the next one is made
         sealed_at = (int(time.time()) // 2 - 1) * 2 * _NANOSECONDS  # FAT counts in twos
         # A small file is quicker to verify whenever it is loaded than to force onto the disk.
         is_large = file.tell() > _UNSEALED_BYTES

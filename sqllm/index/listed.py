@@ -47,7 +47,7 @@ def imported_form(store: Store) -> Listing:
     ]
 
 
-def list_method(store: Store, method: Method, /, **names: Any) -> Iterator[Keys | Pieces]:
+def list_method(store: Store, method: Method, /, **names: Any) -> Iterator[Pieces]:
     """A table and, once that is saved, weights in which each n-gram is a class of its own."""
     if method is IMPORTED:
         listing = imported_form(store)

@@ -26,21 +26,18 @@ def slots(pages: int) -> int:
 
 
 def empty_table(entries: int, classes: int) -> Keys:
-    return part_of_table(page_count(entries), classes, False, 0, page_count(entries))
+    pages = page_count(entries)
+    return start_table(np.zeros(slots(pages), np.uint64), pages, classes, False, 0)
 
 
-def part_of_table(
-    all_pages: int, classes: int, has_gaps: bool, first_page: int, pages: int
-) -> Keys:
-    """Some empty pages behind a header. They work as a table for the keys that belong there.
+def start_table(zeros: Keys, all_pages: int, classes: int, has_gaps: bool, first_page: int) -> Keys:
+    """Put a header before some empty pages. They work as a table for the keys that belong there.
 
     With `has_gaps`, the table may hold an n-gram without its history or its suffix.
     """
-    padded = np.zeros(slots(pages) + _BUCKET, np.uint64)
-    table = padded[-padded.ctypes.data // 8 % _BUCKET :][: slots(pages)]  # on a cache line
-    table[_BUCKET_COUNT], table[_FIRST_SLOT] = all_pages * PAGE // _BUCKET, first_page * PAGE
-    table[_CLASS_BITS], table[_HAS_GAPS] = classes.bit_length(), has_gaps
-    return table
+    zeros[_BUCKET_COUNT], zeros[_FIRST_SLOT] = all_pages * PAGE // _BUCKET, first_page * PAGE
+    zeros[_CLASS_BITS], zeros[_HAS_GAPS] = classes.bit_length(), has_gaps
+    return zeros
 
 
 @inline

@@ -71,7 +71,7 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
         f"select sum(count) filter (w1 = {BOS_ID}), sum(count) filter (w1 <> {BOS_ID}) "
         "from staged_windows"
     ).fetchall()[0]
-    return Staged(Size(*size), "from staged_windows order by all", has_sentences=False)
+    return Staged(Size(*size), lambda: ["from staged_windows order by all"], has_sentences=False)
 
 
 def _read(part: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:

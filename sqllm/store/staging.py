@@ -1,6 +1,7 @@
 """Tokenizes text into the temporary table `staged_sentences`, and enters its new words."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,7 @@ from sqllm.parallel import map_ahead
 from sqllm.settings import MAX_VOCABULARY, UNK_ID
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Size
+from sqllm.store.windows import sorted_windows
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
 
@@ -24,7 +26,9 @@ class Staged(NamedTuple):
     """Text or counts that are ready to become a corpus."""
 
     size: Size
-    windows: str  # a query
+    windows: Callable[
+        [], Iterable[str]
+    ]  # queries for them in sorted order, each good until the next
     has_sentences: bool
 
 
@@ -43,9 +47,7 @@ def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
         store.execute("insert into staged_sentences from batch_sentences")
         sentences += count
         tokens += len(words) - count  # <s> is no token
-    if not sentences:
-        raise no_text([])
-    return Staged(Size(sentences, tokens), store.render("store/sql/windows"), has_sentences=True)
+    return Staged(Size(sentences, tokens), partial(sorted_windows, store), has_sentences=True)
 
 
 def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryArray, Integers]]:

@@ -111,10 +111,15 @@ class Update:
         mixture.follow_corpora(self._store, self._added)
 
     def _holds(self, corpus: Corpus, staged: Staged) -> bool:
-        by_sentences = staged.has_sentences and not corpus.has_counts
-        step = "store/sql/same_sentences" if by_sentences else "store/sql/same_windows"
-        same = self._store.run(step, {"corpus_id": corpus.id}, windows=staged.windows)
-        return bool(same.fetchall()[0][0])
+        store, step = self._store, "store/sql/same_sentences"
+        if corpus.has_counts or not staged.has_sentences:
+            step = "store/sql/same_windows"
+            store.execute(
+                "create or replace temp table offered_windows as from changed_windows limit 0"
+            )
+            for windows in staged.windows():
+                store.execute(f"insert into offered_windows {windows}")
+        return bool(store.run(step, {"corpus_id": corpus.id}).fetchall()[0][0])
 
     def _new_corpus(self, name: str) -> Corpus:
         corpus_id = self._store.value(
@@ -128,9 +133,10 @@ class Update:
         store, (size, windows, has_sentences) = self._store, staged
         progress.report("Sorting")
         self.changed_tokens += size.tokens
-        store.execute(f"insert into _store.windows select ?, * from ({windows})", [corpus.id])
-        if not self.recounts:
-            store.execute(f"insert into changed_windows {windows}")
+        for some in windows():
+            store.execute(f"insert into _store.windows select ?, * from ({some})", [corpus.id])
+            if not self.recounts:
+                store.execute(f"insert into changed_windows {some}")
         if has_sentences:
             store.execute(
                 "insert into _store.sentences "

@@ -1,0 +1,59 @@
+"""Lays the staged sentences out as sorted windows: each token, with those that follow it.
+
+Sorting brings equal n-grams together, which makes the table small and quick to count and search.
+NumPy sorts packed ids in a third of DuckDB's time, and in a quarter of its memory.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+
+from sqllm.arrays import to_arrow, to_numpy
+from sqllm.kernels.compiler import Ids
+from sqllm.kernels.windows import NO_WORD, cut_windows, sort_windows
+from sqllm.parallel import map_ahead
+from sqllm.store.connection import Store
+
+_RUN_BYTES_PER_TOKEN = 6
+_MOST_SLICES, _LEAST_SLICE = 24, 2**19
+_ROW_GROUP = 122_880  # DuckDB compresses this many rows on one thread
+
+
+def sorted_windows(store: Store) -> Iterator[str]:
+    """Queries, each good until the next. Text beyond the budget comes in several sorted runs."""
+    order = store.settings.order
+    columns = ", ".join(f"nullif(w{n}, {NO_WORD}) as w{n}" for n in range(1, order + 1))
+    for ids in _runs(store):
+        cut = partial(_sorted_slice, ids, order)
+        for table in map_ahead(cut, _slices(ids), threads=1, ahead=1):
+            store.lend("batch_windows", table)
+            yield f"select {columns}, 1::bigint as count from batch_windows"
+
+
+def _runs(store: Store) -> Iterator[Ids]:
+    """The word ids of whole sentences, end to end."""
+    most_tokens = store.index_memory // _RUN_BYTES_PER_TOKEN
+    for *sentences, tokens in store.run("store/sql/runs", [most_tokens]).fetchall():
+        ids, filled = np.empty(tokens, np.int32), 0
+        query = "select word_ids from staged_sentences where sentence between ? and ?"
+        for batch in store.query(query, sentences).to_arrow_reader(2**15):
+            some = to_numpy(batch[0].flatten())
+            ids[filled : (filled := filled + len(some))] = some
+        yield ids
+
+
+def _slices(ids: Ids) -> list[tuple[int, int]]:
+    """Ranges of word ids that start about as many windows each."""
+    count = min(-(-len(ids) // _LEAST_SLICE), _MOST_SLICES)
+    sample = np.sort(ids[::101])
+    inner = sample[np.arange(1, count) * len(sample) // count].tolist()
+    return list(pairwise(sorted({int(ids.min()), *inner, int(ids.max()) + 1})))
+
+
+def _sorted_slice(ids: Ids, order: int, first_words: tuple[int, int]) -> pa.Table:
+    columns = sort_windows(cut_windows(ids, *first_words, order))
+    table = pa.table({f"w{n}": to_arrow(column) for n, column in enumerate(columns, 1)})
+    return pa.Table.from_batches(table.to_batches(_ROW_GROUP))
