@@ -16,8 +16,6 @@ from sqllm.kernels.table import empty_table, insert
 from sqllm.settings import STATISTICS
 from sqllm.store.connection import Store
 
-_STATISTICS = ", ".join(STATISTICS)
-_ALL_ZERO = ", ".join(f"coalesce({column}, 0) as {column}" for column in STATISTICS)
 # An overlay slows scoring and updates as it grows. Past these sizes a new base is made.
 _OVERLAY_SHARE = 1 / 16
 _OVERLAY_ENTRIES = 20_000
@@ -31,14 +29,9 @@ def build_index(store: Store, folder: Folder) -> Index:
 
 def build_base(store: Store, schema: str) -> tuple[Pieces, Integers]:
     """The table and the classes of a schema's statistics, over the whole vocabulary."""
-    order = store.settings.order
     keys_by_id = keys_of_words(store, "_store.vocabulary")
-    sources = [f"{schema}.statistics_{n}" for n in range(1, order + 1)]
-    sources[0] = (
-        f"(select word_id as w1, {_ALL_ZERO} from _store.vocabulary "
-        f"left join {schema}.statistics_1 on w1 = word_id)"
-    )
-    fixed = _fixed_classes(order)
+    sources = _sources(store, f"{schema}.statistics", "_store.vocabulary")
+    fixed = _fixed_classes(store.settings.order)
     classes = _classify(store, sources, fixed, first_id=fixed.shape[1])
     ngrams = len(keys_by_id) + store.value(
         f"select coalesce(sum(ngrams), 0) from {schema}.counts_of_counts "
@@ -49,16 +42,23 @@ def build_base(store: Store, schema: str) -> tuple[Pieces, Integers]:
 
 
 def update_index(store: Store, folder: Folder, index: Index) -> Index:
-    """Cover the n-grams in `changed_<n>` with a new overlay."""
-    sources = [f"changed_{n}" for n in range(1, store.settings.order + 1)]
-    changed = sum(store.value(f"select count(*) from {source}") for source in sources)
+    """Cover the n-grams that an update has counted with a new overlay."""
+    orders = range(1, store.settings.order + 1)
+    changed = sum(store.value(f"select count(*) from counted_{n}") for n in orders)
     old_keys, old_ids = index.overlay.entries
     limit = max(len(index.base.table) * _OVERLAY_SHARE, _OVERLAY_ENTRIES)
     if changed + len(old_keys) > limit:
         return build_index(store, folder)
 
+    keys_by_id = keys_of_words(store, "changed_words")
+    sources = _sources(
+        store, "changed", "(from _store.vocabulary semi join changed_words using (word_id))"
+    )
     classes = _classify(store, sources, index.overlay.classes, index.class_count)
-    entries = list(_entries(store, sources, keys_of_words(store, "changed_words")))
+    entries = list(_entries(store, sources, keys_by_id))
+    for n in orders:
+        fixed = {"UNSEEN": UNSEEN, "singleton_class": _singleton_class(n)}
+        entries += _fetch(store, store.render("index/sql/rare_entries", n=n, **fixed), keys_by_id)
     entries.append((old_keys, old_ids.astype(np.int32)))  # last, as a key's first entry wins
     keys, class_ids = map(np.concatenate, zip(*entries, strict=True))
     class_ids, classes = _drop_unused(class_ids, classes, first_id=index.base.classes.shape[1])
@@ -66,6 +66,12 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     kept = insert(table, keys, class_ids)
     live = np.stack([keys[kept], class_ids[kept].astype(np.uint64)])
     return Index(index.base, Segment.save(folder, table, classes, live))
+
+
+def _sources(store: Store, tables: str, vocabulary: str) -> list[str]:
+    """Each order's statistics. A word needs an entry even if no text has it."""
+    unigrams = store.render("index/sql/unigrams", vocabulary=vocabulary, statistics=f"{tables}_1")
+    return [f"({unigrams})", *(f"{tables}_{n}" for n in range(2, store.settings.order + 1))]
 
 
 def _singleton_class(n: int) -> int:
@@ -83,7 +89,7 @@ def _fixed_classes(order: int) -> Integers:
 
 def _classify(store: Store, sources: Sequence[str], earlier: Integers, first_id: int) -> Integers:
     """Put the distinct statistics of each order into `new_classes`, and after `earlier`."""
-    store.run("index/sql/classes", {"first_id": first_id}, sources=sources, statistics=_STATISTICS)
+    store.run("index/sql/classes", {"first_id": first_id}, sources=sources)
     count = store.value("select count(*) from new_classes")
     classes = np.empty((len(CLASS_COLUMNS), earlier.shape[1] + count), np.int64)
     classes[:, : earlier.shape[1]] = earlier
@@ -94,11 +100,12 @@ def _classify(store: Store, sources: Sequence[str], earlier: Integers, first_id:
 
 def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
     for n, source in enumerate(sources, 1):
-        query = store.render(
-            "index/sql/entries", n=n, source=source, statistics=_STATISTICS, UNSEEN=UNSEEN
-        )
-        for class_ids, *word_ids in columns(store, query):
-            yield keys_of_ngrams(word_ids, keys_by_id), class_ids
+        yield from _fetch(store, store.render("index/sql/entries", n=n, source=source), keys_by_id)
+
+
+def _fetch(store: Store, query: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
+    for class_ids, *word_ids in columns(store, query):
+        yield keys_of_ngrams(word_ids, keys_by_id), class_ids
 
 
 def window_starts(store: Store, schema: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:

@@ -42,19 +42,20 @@ def count_apart(store: Store, corpus: str | None) -> None:
 
 
 def count_changes(store: Store) -> None:
-    """Apply the signed windows in `changed_windows`, leaving the new rows in `changed_<n>`."""
+    """Apply the signed windows in `changed_windows`.
+
+    The index then finds the new counts in `counted_<n>`, and the new statistics in `changed_<n>`.
+    """
     names = {"store": "_store", "recount": False}
+    for n in range(1, store.settings.order + 1):
+        store.run("store/sql/take_statistics", n=n)
     if store.settings.order > _SIMILAR_WORDS:
         store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
     for n in _downwards(store):
         shares_scan = n >= _SIMILAR_WORDS < store.settings.order
         windows = "similar_windows" if shares_scan else "_store.windows"
-        store.run("store/sql/take_statistics", n=n)
-        changed = store.render("store/sql/count_changes", n=n, windows=windows, **names)
-        store.execute(f"create or replace temp table changed_{n} as {changed}")
-        store.execute(
-            f"insert into _store.statistics_{n} from changed_{n} where count > {int(n > 1)}"
-        )
+        store.run("store/sql/count_changes", n=n, windows=windows)
+        store.run("store/sql/change_statistics", None, n=n, **names)
     _summarize(store, windows="changed_windows", **names)
 
 

@@ -19,7 +19,6 @@ from sqllm.store.connection import Store
 
 _RUN_BYTES_PER_TOKEN = 6
 _MOST_SLICES, _LEAST_SLICE = 24, 2**19
-_ROW_GROUP = 122_880  # DuckDB compresses this many rows on one thread
 
 
 def sorted_windows(store: Store) -> Iterator[str]:
@@ -55,5 +54,4 @@ def _slices(ids: Ids) -> list[tuple[int, int]]:
 
 def _sorted_slice(ids: Ids, order: int, first_words: tuple[int, int]) -> pa.Table:
     columns = sort_windows(cut_windows(ids, *first_words, order))
-    table = pa.table({f"w{n}": to_arrow(column) for n, column in enumerate(columns, 1)})
-    return pa.Table.from_batches(table.to_batches(_ROW_GROUP))
+    return pa.table({f"w{n}": to_arrow(column) for n, column in enumerate(columns, 1)})

@@ -1,8 +1,7 @@
--- One row is an n-gram of the text that was added or removed, with its new statistics.
---
--- Statistics are sums, so the new ones are those of the old row plus those of the change.
+-- One row is an n-gram of the text that was added or removed, with its new count.
+create or replace temp table counted_{{ n }} as
 with changes as (
-    select {{ words(n) }}, change, old_{{ n }}.count is null as is_rare
+    select {{ words(n) }}, change, old_{{ n }}.count as old_count
     from (
         select {{ words(n) }}, sum(count)::bigint as change
         from changed_windows
@@ -17,20 +16,10 @@ with changes as (
 rare as (
     select {{ words(n) }}, sum(count)::bigint as count
     from {{ windows }}
-    semi join (from changes where is_rare and change >= 0) using ({{ words(n) }})
+    semi join (from changes where old_count is null and change >= 0) using ({{ words(n) }})
     group by all
-),
-
-counted as (
-    select {{ words(n) }}, if(is_rare, coalesce(rare.count, 0), change) as count
-    from changes
-    left join rare using ({{ words(n) }})
 )
 
-select
-    {{ words(n) }},
-    {% for column in STATISTICS %}
-    added.{{ column }} + coalesce(old.{{ column }}, 0) as {{ column }},
-    {% endfor %}
-from ({% include "store/sql/statistics.sql" %}) as added
-left join old_{{ n }} as old using ({{ words(n) }})
+select {{ words(n) }}, coalesce(old_count + change, rare.count, 0) as count, old_count
+from changes
+left join rare using ({{ words(n) }})

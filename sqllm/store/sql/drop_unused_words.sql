@@ -3,7 +3,7 @@ create or replace temp table changed_words as
 select word_id, word, permanent
 from _store.vocabulary
 {% if not recount %}
-semi join changed_1 on w1 = word_id
+semi join counted_1 on w1 = word_id
 {% endif %};
 
 delete from _store.vocabulary

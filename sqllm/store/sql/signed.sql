@@ -3,10 +3,6 @@
     {% if recount %}
     (select *, 1 as sign from {{ store }}.statistics_{{ n }})
     {% else %}
-    (
-        select *, 1 as sign from changed_{{ n }} where count > {{ 1 if n > 1 else 0 }}
-        union all
-        select *, -1 from old_{{ n }}
-    )
+    (select *, 1 as sign from changed_{{ n }} union all select *, -1 from old_{{ n }})
     {% endif %}
 {%- endmacro %}
