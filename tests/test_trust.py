@@ -16,6 +16,7 @@ from conftest import ROOT
 from helpers import contents, json_rows, random_lines, vocabulary
 
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
+from sqllm.index import folder
 from sqllm.store import staging
 from sqllm.store.connection import FORMAT, Store
 from sqllm.text.sources import all_records
@@ -108,7 +109,8 @@ def test_check_finds_damage_in_the_store(build, cli, damage, part):
     assert part in cli("check", path, status=1).stderr
 
 
-def test_check_finds_silent_damage_in_the_index(build, cli):
+def test_check_finds_silent_damage_in_the_index(build, cli, monkeypatch):
+    monkeypatch.setattr(folder, "_UNSEALED_BYTES", 0)  # as for large files, which are trusted
     model = build(LINES)
     table = max(Path(f"{model.path}.index").glob("*.table.npy"), key=os.path.getsize)
     status = table.stat()

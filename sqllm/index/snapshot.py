@@ -13,7 +13,7 @@ from sqllm.settings import Settings
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
 
-LAYOUT = 1  # raise it when keys, tables or weights change their meaning
+LAYOUT = 2  # raise it when keys, tables or weights change their meaning
 
 
 def stamp(model: Path) -> list[int]:

@@ -21,7 +21,7 @@ from sqllm.kernels.compiler import (
 )
 from sqllm.kernels.keys import extend, unknown_key, word_keys
 from sqllm.kernels.splitting import split
-from sqllm.kernels.table import find_all, has_gaps
+from sqllm.kernels.table import KEYS_AHEAD, expect, find, find_all, has_gaps
 from sqllm.smoothing.registry import Form
 
 UNSEEN, EMPTY_HISTORY = 0, 1  # the two classes that every index has
@@ -34,17 +34,34 @@ LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
 
 _BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
 _PIECE_BYTES = 2**15
+_FEW_TOKENS = 128
 _WEIGHTS_AHEAD = 96
 _NEAR_UNDERFLOW = 1e-100
 
 
 @inline
-def _find_classes(table: Keys, overlay: Keys, keys: Keys, count: int, found: Ids) -> None:
-    """Look up the first `count` keys. What the overlay says replaces what the table says."""
-    for index in range(count):
-        found[index] = UNSEEN
-    find_all(table, keys, count, found)
-    find_all(overlay, keys, count, found)
+def class_of(table: Keys, overlay: Keys, key: np.uint64) -> int:
+    """What the overlay says replaces what the table says."""
+    return find(overlay, key, find(table, key, UNSEEN))
+
+
+@inline
+def _find_classes(
+    table: Keys, overlay: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers
+) -> None:
+    find_all(table, keys, places, class_ids, scratch)
+    find_all(overlay, keys, places, class_ids, scratch)
+
+
+@inline
+def _expect_all_ngrams(table: Keys, words: Keys, order: int) -> None:
+    """For so few tokens, one wait for memory is better than one for each order."""
+    for first in range(len(words)):
+        key = words[first]
+        expect(table, key)
+        for last in range(first + 1, min(first + order, len(words))):
+            key = extend(key, words[at(last)])
+            expect(table, key)
 
 
 @kernel
@@ -56,29 +73,29 @@ def match(
     With `mark_unknown`, the keys of words that the table lacks become that of `<unk>`, in place.
     """
     count = len(words)
+    if count < _FEW_TOKENS:
+        _expect_all_ngrams(table, words, order)
     classes = np.zeros((order, count), np.int32)
-    places, found = np.empty(count, np.int64), np.empty(count, np.int32)
-    keys = np.empty(count, np.uint64)
-    _find_classes(table, overlay, words, count, found)
+    places, scratch = np.arange(count), np.zeros(count + KEYS_AHEAD, np.int64)
+    _find_classes(table, overlay, words, places, classes[0], scratch)
     for token in range(count):
-        if mark_unknown and found[token] == UNSEEN:
+        if mark_unknown and classes[0, token] == UNSEEN:
             words[token] = unknown_key()
-            _find_classes(table, overlay, words[token:], 1, found[token:])
-        places[token], keys[token], classes[0, token] = token, words[token], found[token]
-    gaps = has_gaps(table)
+            classes[0, token] = class_of(table, overlay, words[token])
+    gaps, both_keys = has_gaps(table), np.empty((2, count), np.uint64)
     # One order at a time, so that many slots are on their way from memory at once.
+    histories = words
     for level in range(1, order):
-        longer, history_end, history = 0, -2, np.uint64(0)
-        for index in range(count):
-            place, key, seen = places[index], keys[index], (found[index] != UNSEEN) | gaps
-            places[at(longer)], keys[at(longer)] = place, extend(history, words[at(place)])
+        keys, lower, wanted = both_keys[level % 2], classes[level - 1], 0
+        for token in range(count - 1):
+            keys[token + 1] = extend(histories[token], words[token + 1])
+        for token in range(1, count):
+            places[at(wanted)] = token
             # An n-gram can have been seen only if both its history and its suffix were.
-            longer += seen & (history_end == place - 1) & (depths[at(place)] > 0)
-            history_end, history = place if seen else -2, key
-        count = longer
-        _find_classes(table, overlay, keys, count, found)
-        for index in range(count):
-            classes[level, at(places[index])] = found[index]
+            possible = (lower[at(token - 1)] != UNSEEN) & (lower[at(token)] != UNSEEN) | gaps
+            wanted += possible & (depths[at(token)] >= level)
+        _find_classes(table, overlay, keys, places[:wanted], classes[level], scratch)
+        histories = keys
     return classes
 
 
@@ -140,27 +157,26 @@ def continuations(
         _expect_weights(weights, unigrams, index)
         probabilities[index] = raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
     count = len(words)
-    places, lower = np.arange(count), np.empty(count)
-    keys, found = np.empty(count + 1, np.uint64), np.empty(count + 1, np.int32)
+    places, lower, scratch = (
+        np.arange(count),
+        np.empty(count),
+        np.zeros(count + KEYS_AHEAD, np.int64),
+    )
+    keys, found = np.empty(count, np.uint64), np.empty(count, np.int32)
     for start in range(len(context) - 1, -1, -1):
         history_key = context[start]
         for word in context[start + 1 :]:
             history_key = extend(history_key, word)
-        keys[0] = history_key
-        _find_classes(table, overlay, keys, 1, found)
-        history = found[0]
+        history = class_of(table, overlay, history_key)
         count *= (history != UNSEEN) | has_gaps(table)
-        for index in range(count):
-            keys[index] = extend(history_key, words[at(places[index])])
-        _find_classes(table, overlay, keys, count, found)
+        for place in places[:count]:
+            keys[at(place)], found[at(place)] = extend(history_key, words[at(place)]), UNSEEN
+        _find_classes(table, overlay, keys, places[:count], found, scratch)
         seen = 0
         for index in range(count):
-            place, ngram = places[index], found[index]
-            places[at(seen)], found[at(seen)], lower[at(seen)] = (
-                place,
-                ngram,
-                probabilities[at(place)],
-            )
+            place = at(places[index])
+            ngram = found[place]
+            places[at(seen)], found[at(seen)], lower[at(seen)] = place, ngram, probabilities[place]
             seen += (ngram != UNSEEN) | has_gaps(table)
         count = seen
         # For all other words the step is the same straight line.

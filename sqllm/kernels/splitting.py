@@ -17,6 +17,7 @@ UNK_SIZE, BOS_SIZE, EOS_SIZE = len(UNK), len(BOS), len(EOS)
 PADDING = 8  # spare bytes after the last token, so that tokens can be read eight bytes at a time
 
 _LF, _CR, _LESS_THAN, _APOSTROPHE, _CURLY_APOSTROPHE, _POINT, _COMMA = map(ord, "\n\r<'’.,")
+_A, _Z = b"az"
 _EACH_BYTE = 0x0101010101010101
 _HIGH_BITS = np.uint64(0x80 * _EACH_BYTE)
 _ASCII_SPACES = sum(1 << byte for byte in b"\0\t\n\v\f\r ")
@@ -72,9 +73,21 @@ def _joins(code: int, before: int, after: int) -> bool:
 
 
 @inline
+def _small_letters(chunk: np.uint64) -> int:
+    """How many of eight bytes are from a to z, before the first that is not."""
+    from_a = chunk + np.uint64((0x80 - _A) * _EACH_BYTE)
+    past_z = chunk + np.uint64((0x7F - _Z) * _EACH_BYTE)
+    return int(trailing_zeros(np.int64((~from_a | past_z | chunk) & _HIGH_BITS))) >> 3
+
+
+@inline
 def _end_of_standard_token(text: bytes, stop: int, end: int, before: int) -> int:
     """Extend a token whose first character has the role `before` and ends at `stop`."""
     while stop < end:
+        if before == LETTER and stop + 8 <= end:
+            stop += _small_letters(load8(text, stop))
+            if stop == end or byte_at(text, stop) == 32:
+                break
         code, following = character_at(text, stop)
         current = role(code)
         if current in (LETTER, DIGIT) and before != ALONE:
@@ -185,3 +198,14 @@ def split(
                 break
     firsts[records] = count
     return Tokens(spelling, offsets[: count + 1], depths[:count], firsts)
+
+
+@kernel
+def spaced(spelling: Bytes, offsets: Integers) -> Bytes:
+    """The tokens as text, with a space after each."""
+    size = offsets[-1] + len(offsets) - 1
+    text = np.empty(size + PADDING, np.uint8)
+    for token in range(len(offsets) - 1):
+        copy_bytes(spelling, offsets[token], offsets[token + 1], text, offsets[token] + token)
+        text[offsets[token + 1] + token] = 32
+    return text[:size]

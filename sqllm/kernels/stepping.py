@@ -4,28 +4,24 @@ import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import YES, Floats, Keys, inline, kernel
+from sqllm.kernels.compiler import YES, Floats, Keys, kernel
 from sqllm.kernels.keys import extend, key_of, unknown_key, word_keys
 from sqllm.kernels.scoring import (
     DISCOUNTED_COUNT,
     EMPTY_HISTORY,
     UNSEEN,
+    class_of,
     combine,
     match,
     raise_order,
 )
 from sqllm.kernels.splitting import BOS_BYTES, BOS_SIZE, EOS_BYTES, EOS_SIZE, split
-from sqllm.kernels.table import expect, find
+from sqllm.kernels.table import expect
 from sqllm.settings import MAX_ORDER
 
 # A state starts with its length and what the last step found. The shortest suffix comes next.
 LENGTH, MATCHED_ORDER, IS_UNKNOWN, SUFFIXES = range(4)
 STATE_SIZE = SUFFIXES + MAX_ORDER
-
-
-@inline
-def _class_of(table: Keys, overlay: Keys, key: np.uint64) -> int:
-    return find(overlay, key, find(table, key, UNSEEN))
 
 
 @kernel
@@ -49,10 +45,10 @@ def advance(
     length = min(int(np.int64(before[LENGTH])), order - 1)
     for level in range(length):
         expect(table, extend(before[SUFFIXES + level], key))
-    ngram = _class_of(table, overlay, key)
+    ngram = class_of(table, overlay, key)
     if ngram == UNSEEN:
         key = unknown_key()
-        ngram = _class_of(table, overlay, key)
+        ngram = class_of(table, overlay, key)
     uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
     probability = raise_order(weights, form, EMPTY_HISTORY, ngram, uniform)
     if key == extend(np.uint64(BOS_SIZE), np.uint64(BOS_BYTES)) and uniform:
@@ -61,9 +57,9 @@ def advance(
     for level in range(length):
         history, after[SUFFIXES + level] = before[SUFFIXES + level], suffix
         suffix = extend(history, key)
-        ngram = _class_of(table, overlay, suffix)
+        ngram = class_of(table, overlay, suffix)
         probability = raise_order(
-            weights, form, _class_of(table, overlay, history), ngram, probability
+            weights, form, class_of(table, overlay, history), ngram, probability
         )
         matched = matched if ngram == UNSEEN else level + 2
     after[SUFFIXES + length] = suffix

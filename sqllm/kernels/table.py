@@ -1,7 +1,9 @@
 """A hash table from n-gram keys to class ids, in one array that can be memory-mapped.
 
 After a header come buckets of eight slots, each bucket one cache line. A key's high bits choose
-the bucket. A slot holds the key's low bits above the class id plus one, or 0 if it is empty.
+the bucket. A slot is 0 if it is empty, or else holds the key's low bits, an overflow bit, and the
+class id plus one. A key that finds a bucket full sets the overflow bit of one of its slots, chosen
+by the key, and goes on to the next. So most searches for a missing key end in the first bucket.
 """
 
 import numpy as np
@@ -10,11 +12,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from sqllm.kernels.compiler import Ids, Integers, Keys, at, compare8, inline, kernel, prefetch
 from sqllm.kernels.keys import NO_KEY
 
-_KEYS_AHEAD = 96  # how far prefetching runs ahead
+KEYS_AHEAD = 96  # how far prefetching runs ahead
 _BUCKET = _HEADER = 8
 _BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS, _FIRST_SLOT = range(4)  # places in the header
 PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
 _LOAD = 0.7
+_ONE = np.uint64(1)
 
 
 def page_count(entries: int) -> int:
@@ -52,32 +55,38 @@ def _first_slot(key: np.uint64, buckets: np.uint64) -> int:
 
 @inline
 def _home(table: Keys, key: np.uint64) -> int:
-    return _first_slot(key, table[_BUCKET_COUNT]) - int(np.int64(table[_FIRST_SLOT]))
+    """Where the key's bucket starts."""
+    return _HEADER + _first_slot(key, table[_BUCKET_COUNT]) - int(np.int64(table[_FIRST_SLOT]))
 
 
 @inline
 def _next_bucket(start: int) -> int:
-    return start & -PAGE | (start + _BUCKET) & (PAGE - 1)
+    return _HEADER + ((start - _HEADER) & -PAGE | (start - _HEADER + _BUCKET) & (PAGE - 1))
 
 
 @inline
 def expect(table: Keys, key: np.uint64) -> None:
     """Start fetching the memory where a key will be looked for."""
-    prefetch(table, _HEADER + _home(table, key))
-    prefetch(table, _HEADER + _home(table, key) + _BUCKET)  # where a full bucket overflows to
+    prefetch(table, _home(table, key))
 
 
 @inline
-def _search(table: Keys, key: np.uint64) -> tuple[int, bool]:
-    """The index of the key's slot or else of the first free one, and whether it is the key's."""
-    fingerprint, class_limit = key << table[_CLASS_BITS], np.uint64(1) << table[_CLASS_BITS]
-    start = _home(table, key)
-    while True:
-        free = compare8(table, _HEADER + start, 0, 1)
-        matching = compare8(table, _HEADER + start, fingerprint, class_limit) & ~free
-        if matching | free:
-            return _HEADER + start + trailing_zeros(matching | free), matching != 0
-        start = _next_bucket(start)
+def _overflow_slot(start: int, key: np.uint64) -> np.uint64:
+    return at(start) + key % np.uint64(_BUCKET)
+
+
+@inline
+def _probe(table: Keys, start: int, key: np.uint64, class_bits: np.uint64) -> tuple[int, int]:
+    """The key's class id in one bucket, or -1; and 1 if the search must go on in the next.
+
+    This is arithmetic, because branches here would often be mispredicted.
+    """
+    overflow = _ONE << class_bits
+    matching = compare8(table, start, key << class_bits << _ONE, overflow << _ONE)
+    slot = table[at(start + trailing_zeros(matching | 1 << _BUCKET) % _BUCKET)]
+    class_id = int(np.int64(slot & overflow - _ONE)) * (matching != 0) - 1
+    overflowed = int(np.int64(table[_overflow_slot(start, key)] >> class_bits))
+    return class_id, overflowed & (matching == 0)
 
 
 @inline
@@ -85,22 +94,39 @@ def find(table: Keys, key: np.uint64, default: int) -> int:
     """The key's class id."""
     if len(table) == _HEADER:
         return default
-    slot, present = _search(table, key)
-    class_mask = (np.uint64(1) << table[_CLASS_BITS]) - np.uint64(1)
-    # Arithmetic, because a branch here would be mispredicted half of the time.
-    return default + (int(np.int64(table[at(slot)] & class_mask)) - 1 - default) * present
+    start = _home(table, key)
+    while True:
+        class_id, goes_on = _probe(table, start, key, table[_CLASS_BITS])
+        if not goes_on:
+            return default + (class_id - default) * (class_id >= 0)
+        start = _next_bucket(start)
 
 
 @inline
-def find_all(table: Keys, keys: Keys, count: int, class_ids: Ids) -> None:
-    """Set the class ids of those of the first `count` keys that the table has."""
+def find_all(table: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers) -> None:
+    """Set the class ids at some places, where a whole table has the key at that place.
+
+    `scratch` needs KEYS_AHEAD more items than there are places.
+    """
     if len(table) == _HEADER:
         return
-    for index in range(min(_KEYS_AHEAD, count)):
-        expect(table, keys[at(index)])
-    for index in range(count):
-        expect(table, keys[at(min(index + _KEYS_AHEAD, count - 1))])
-        class_ids[at(index)] = find(table, keys[at(index)], class_ids[at(index)])
+    buckets, class_bits = table[_BUCKET_COUNT], table[_CLASS_BITS]
+    for index in range(len(places)):
+        scratch[index] = _HEADER + _first_slot(keys[at(places[index])], buckets)
+    for index in range(min(KEYS_AHEAD, len(places))):
+        prefetch(table, scratch[index])
+    unsettled = 0
+    for index in range(len(places)):
+        prefetch(table, scratch[index + KEYS_AHEAD])
+        place, start = at(places[index]), scratch[index]
+        class_id, goes_on = _probe(table, start, keys[place], class_bits)
+        class_ids[place] += (class_id - class_ids[place]) * (class_id >= 0)
+        prefetch(table, start + goes_on * _BUCKET)
+        scratch[at(unsettled)] = place
+        unsettled += goes_on
+    for index in range(unsettled):
+        place = at(scratch[index])
+        class_ids[place] = find(table, keys[place], class_ids[place])
 
 
 @kernel
@@ -133,6 +159,22 @@ def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Intege
     return grouped, ends[:-1]
 
 
+@inline
+def _insert_one(table: Keys, key: np.uint64, class_id: int) -> bool:
+    start, class_bits = _home(table, key), table[_CLASS_BITS]
+    while True:
+        present, _ = _probe(table, start, key, class_bits)
+        if present >= 0:
+            return False
+        free = compare8(table, start, 0, 1)
+        if free:
+            slot = key << class_bits << _ONE | np.uint64(class_id + 1)
+            table[at(start + trailing_zeros(free))] = slot
+            return True
+        table[_overflow_slot(start, key)] |= _ONE << class_bits
+        start = _next_bucket(start)
+
+
 @kernel
 def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
     """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
@@ -140,13 +182,10 @@ def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
     count = len(rows)
     added = 0
     for index in range(count):
-        expect(table, keys[at(rows[at(min(index + _KEYS_AHEAD, count - 1))])])
+        ahead = _home(table, keys[at(rows[at(min(index + KEYS_AHEAD, count - 1))])])
+        prefetch(table, ahead)
+        prefetch(table, ahead + _BUCKET)  # where a full bucket overflows to
         row = rows[at(index)]
-        slot, present = _search(table, keys[at(row)])
-        if not present:
-            table[at(slot)] = keys[at(row)] << table[_CLASS_BITS] | np.uint64(
-                class_ids[at(row)] + 1
-            )
-            rows[at(added)] = row
-            added += 1
+        rows[at(added)] = row
+        added += _insert_one(table, keys[at(row)], class_ids[at(row)])
     return rows[:added]

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +16,7 @@ from sqllm.kernels.splitting import Tokens
 from sqllm.parallel import map_ahead
 from sqllm.smoothing.registry import Method
 from sqllm.text.sources import Text, batches
-from sqllm.text.tokenizers import Encoded, Tokenizer
-
-_SHARE_BYTES = 2**18  # how much of a batch a thread takes at a time
+from sqllm.text.tokenizers import Tokenizer
 
 
 class Lookup(NamedTuple):
@@ -94,30 +91,27 @@ class Scorer:
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True
     ) -> Iterator[Floats]:
         """Runs of rows, one row per record, with the columns that `scoring.total` gives."""
-        score = partial(self._total_share, bos=bool(bos), eos=bool(eos), keep_blank=keep_blank)
-        encoded = map(self.tokenizer.encode_all, batches(text))
-        shares = (share for batch in encoded for share in _cut(batch, _SHARE_BYTES))
-        return map_ahead(score, shares, self.threads, ahead=4 * self.threads)
+        score = partial(self._total, bos=bool(bos), eos=bool(eos), keep_blank=keep_blank)
+        halves = (half for batch in batches(text) for half in _halves(batch))
+        return map_ahead(score, halves, self.threads, ahead=4 * self.threads)
 
     def _score_mixed(self, text: str, bos: bool, eos: bool) -> float:
-        totals = self._total_share(self.tokenizer.encode_all([text]), bos, eos, True)
+        totals = self._total([text], bos, eos, True)
         return float(totals[0, scoring.LOG10_KNOWN] + totals[0, scoring.LOG10_UNKNOWN])
 
-    def _total_share(self, share: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Floats:
+    def _total(self, records: Sequence[str], bos: bool, eos: bool, keep_blank: bool) -> Floats:
+        encoded = self.tokenizer.encode_all(records)
         if len(self.components) == 1:
-            return scoring.score_records(
-                share.text, share.bounds, bos, eos, keep_blank, *self.for_kernel
-            )
-        tokens = self.tokenizer.split(share, bos, eos, keep_blank)
+            text, bounds = encoded
+            return scoring.score_records(text, bounds, bos, eos, keep_blank, *self.for_kernel)
+        tokens = self.tokenizer.split(encoded, bos, eos, keep_blank)
         words, _, probabilities = self.look_up(tokens)
-        totals = np.empty((len(share.bounds) - 1, scoring.TOTALS))
+        totals = np.empty((len(records), scoring.TOTALS))
         scoring.total(probabilities, words, tokens.depths, tokens.firsts, bos, totals)
         return totals
 
 
-def _cut(encoded: Encoded, size: int) -> list[Encoded]:
-    """Runs of whole records, of about `size` bytes each."""
-    text, bounds = encoded
-    inner = np.searchsorted(bounds, np.arange(bounds[0] + size, bounds[-1], size)).tolist()
-    cuts = sorted({0, *inner, len(bounds) - 1})
-    return [Encoded(text, bounds[first : last + 1]) for first, last in pairwise(cuts)]
+def _halves(records: list[str]) -> list[list[str]]:
+    """So that even a single batch keeps two threads busy."""
+    middle = len(records) // 2
+    return [records[:middle], records[middle:]] if middle else [records]

@@ -13,9 +13,9 @@ from sqllm.errors import ModelError, OptionError
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.scoring import TOKENS
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, log10_probs, record_perplexities
+from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, record_perplexities
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, batches, record_batches
+from sqllm.text.sources import Text, numbered_batches, record_batches
 
 
 class Classification(NamedTuple):
@@ -29,20 +29,18 @@ def classify(mixture: Scorer, text: Text) -> Iterator[list[Classification]]:
     """Bayes' rule over the corpora of a mixture, with its weights as the priors."""
     if len(mixture.components) < 2:
         raise ModelError("there is only one corpus to choose from: add or name at least two")
-    scorers, first_line = mixture.apart(), 1
-    for records in batches(text):
+    scorers = mixture.apart()
+    for lines, records in numbered_batches(text):
         scores = np.array([log10_probs(all_totals(scorer, records)) for scorer in scorers])
         scores[:, np.isinf(scores).all(axis=0)] = 0  # impossible everywhere: the priors decide
         posteriors = 10 ** (scores - scores.max(axis=0)) * np.array(mixture.shares)[:, None]
-        best = posteriors.argmax(axis=0).tolist()
-        probabilities = (posteriors.max(axis=0) / posteriors.sum(axis=0)).tolist()
-        yield [
-            Classification(line, str(mixture.corpora[choice]), probability, record.rstrip("\r\n"))
-            for line, (choice, probability, record) in enumerate(
-                zip(best, probabilities, records, strict=True), first_line
-            )
-        ]
-        first_line += len(records)
+        columns = (
+            lines,
+            [mixture.corpora[best] for best in posteriors.argmax(axis=0).tolist()],
+            (posteriors.max(axis=0) / posteriors.sum(axis=0)).tolist(),
+            [record.rstrip("\r\n") for record in records],
+        )
+        yield as_rows(Classification, columns)
 
 
 class Criterion:

@@ -1,14 +1,18 @@
 """Scores of whole records, and of whole texts."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+import gc
+from collections.abc import Iterable, Iterator
+from itertools import repeat
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.scoring import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOKENS, TOTALS
 from sqllm.scoring.scorer import Scorer
-from sqllm.text.sources import Text, batches, no_text
+from sqllm.text.sources import Text, no_text, numbered_batches
+
+Row = TypeVar("Row", bound=tuple[Any, ...])
 
 
 class Score(NamedTuple):
@@ -29,6 +33,17 @@ class Evaluation(NamedTuple):
     perplexity_excluding_oov: float
 
 
+def as_rows(kind: type[Row], columns: Iterable[Iterable[Any]]) -> list[Row]:
+    """Named tuples, in a fifth of the time that `_make` takes with the garbage collector on."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
+    finally:
+        if was_collecting:
+            gc.enable()
+
+
 def all_totals(scorer: Scorer, text: Text, bos: bool = True, eos: bool = True) -> Floats:
     return np.concatenate([np.empty((0, TOTALS)), *scorer.totals(text, bos, eos)])
 
@@ -47,18 +62,16 @@ def record_perplexities(totals: Floats) -> Floats:
 
 
 def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
-    first_line = 1
-    for records in batches(text):
+    for lines, records in numbered_batches(text):
         totals = all_totals(scorer, records)
         columns = (
-            range(first_line, first_line + len(records)),
+            lines,
             log10_probs(totals).tolist(),
             *totals[:, [TOKENS, OOV]].astype(np.int64).T.tolist(),
             record_perplexities(totals).tolist(),
             [record.rstrip("\r\n") for record in records],
         )
-        yield list(map(Score._make, zip(*columns, strict=True)))
-        first_line += len(records)
+        yield as_rows(Score, columns)
 
 
 def evaluate(scorer: Scorer, text: Text) -> Evaluation:

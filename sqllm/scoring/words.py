@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import BACKOFF, EMPTY_HISTORY
 from sqllm.scoring.scorer import Lookup, Scorer
+from sqllm.scoring.sentences import as_rows
 from sqllm.settings import BOS, EOS, UNK
-from sqllm.text.sources import Text, batches
+from sqllm.text.sources import Text, numbered_batches
 from sqllm.text.tokenizers import spelled, verbatim
 
 _UNKNOWN_KEY = cache(lambda: word_keys(*verbatim([UNK])[:2])[0])
@@ -42,21 +42,17 @@ class Step(NamedTuple):
 
 
 def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
-    first_line = 1
-    for records in batches(text):
+    for lines, records in numbered_batches(text):
         tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all(records), keep_blank=True)
-        lookup = scorer.look_up(tokens)
-        lines = np.repeat(np.arange(len(records)) + first_line, np.diff(tokens.firsts))
+        lookup, predicted = scorer.look_up(tokens), tokens.depths > 0  # <s> is given
         columns = (
-            lines.tolist(),
-            spelled(tokens),
-            log10(lookup.probabilities).tolist(),
-            _matched_orders(scorer.counts(tokens, lookup)).tolist(),
-            is_unknown(lookup).tolist(),
+            np.repeat(np.array(lines, object), np.diff(tokens.firsts)),
+            np.array(spelled(tokens), object),
+            log10(lookup.probabilities),
+            _matched_orders(scorer.counts(tokens, lookup)),
+            is_unknown(lookup),
         )
-        rows = compress(zip(*columns, strict=True), tokens.depths.tolist())  # drops each <s>
-        yield list(map(WordScore._make, rows))
-        first_line += len(records)
+        yield as_rows(WordScore, (column[predicted].tolist() for column in columns))
 
 
 def explain(scorer: Scorer, text: str) -> list[Step]:

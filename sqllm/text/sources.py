@@ -63,6 +63,13 @@ def batches(text: Text) -> Iterator[list[str]]:
     return (batch.texts for batch in record_batches(text))
 
 
+def numbered_batches(text: Text) -> Iterator[tuple[range, list[str]]]:
+    """Each batch with the numbers of its records, from 1."""
+    first = 1
+    for records in batches(text):
+        yield range(first, first := first + len(records)), records
+
+
 def all_records(text: Text) -> list[str]:
     """For work that goes through a text more than once."""
     return [record for batch in batches(text) for record in batch]
@@ -99,7 +106,7 @@ def _string_batches(text: str | Iterable[str]) -> Iterator[list[str]]:
     # A few records at a time, since any of them may be a whole book.
     while some := list(islice(records, 64)):
         try:
-            size += len("".join(some)) + len(some)
+            size += sum(map(len, some)) + len(some)
         except TypeError:
             raise not_text(next(item for item in some if not isinstance(item, str))) from None
         batch += some

@@ -4,7 +4,6 @@ import base64
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 from unicodedata import normalize
@@ -14,7 +13,7 @@ import numpy as np
 from sqllm.errors import InputError, ModelError, OptionError
 from sqllm.kernels import splitting
 from sqllm.kernels.compiler import Integers
-from sqllm.kernels.splitting import Tokens
+from sqllm.kernels.splitting import Tokens, spaced
 from sqllm.settings import MARKERS, Settings
 from sqllm.text.sources import not_text
 
@@ -148,8 +147,7 @@ def _load_pieces(model: bytes) -> Any:
 
 
 def spelled(tokens: Tokens) -> list[str]:
-    text = tokens.spelling[: tokens.offsets[-1]].tobytes()
-    return [text[start:stop].decode() for start, stop in pairwise(tokens.offsets.tolist())]
+    return str(spaced(tokens.spelling, tokens.offsets).data, "utf-8").split(" ")[:-1]
 
 
 def verbatim(words: Sequence[str]) -> Tokens:

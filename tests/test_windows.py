@@ -1,0 +1,32 @@
+"""However a text is cut up for sorting and counting, its counts are those of a direct count."""
+
+import numpy as np
+import pytest
+from helpers import count_ngrams, random_lines
+
+from sqllm.kernels.windows import NO_WORD, sort_windows
+from sqllm.store import counting, windows
+from sqllm.store.connection import Store
+
+
+@pytest.mark.parametrize("highest_id", [1, 255, 2**31 - 2])
+@pytest.mark.parametrize("order", [1, 4, 10])
+def test_sorting_agrees_with_python(order, highest_id):
+    choices = np.array([NO_WORD, 0, highest_id // 2, highest_id], np.int32)
+    columns = np.random.default_rng(order).choice(choices, (order, 1024))
+    assert sort_windows(columns).T.tolist() == sorted(columns.T.tolist())
+
+
+@pytest.mark.parametrize("order", [1, 2, 5])
+@pytest.mark.parametrize("several_runs", [False, True])
+def test_slices_ranges_and_runs_do_not_change_counts(build, monkeypatch, order, several_runs):
+    monkeypatch.setattr(windows, "_LEAST_SLICE", 500)
+    monkeypatch.setitem(counting._RANGES, "least_windows", 100)
+    if several_runs:
+        monkeypatch.setattr(Store, "index_memory", 10_000)
+    lines = random_lines(order, 1000, words=40)
+    model = build(lines, order)
+    counts = {" ".join(ngram): count for ngram, count in count_ngrams(lines, order).items()}
+    assert dict(model.sql("select ngram, count from ngrams")) == counts
+    first_words = [word for (word,) in model.sql("select w1 from _store.windows")]
+    assert (first_words != sorted(first_words)) == several_runs
