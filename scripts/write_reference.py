@@ -6,9 +6,10 @@ from typing import Any
 import typer.main
 
 from sqllm.cli.main import app
-from sqllm.cli.options import GROUPS
+from sqllm.cli.options import GROUPS, Budget, Reading, Scoring
 
 PAGE = Path(__file__).parent.parent / "docs/commands.md"
+SHARED = {"scoring": Scoring, "budget": Budget, "reading": Reading}
 INTRODUCTION = """\
 # Command reference
 
@@ -37,7 +38,8 @@ def reference() -> str:
     for name, command in commands.items():
         own = {parameter.name: parameter for parameter in command.params}
         links = []
-        for title, options in GROUPS.values():
+        for title, group in SHARED.items():
+            options = GROUPS[group]
             if options.keys() <= own.keys():
                 shared[title] = [own.pop(option) for option in options]
                 links.append(f"[{title}](#{title}-options)")

@@ -91,7 +91,7 @@ def _agrees(store: Store, index: Index) -> bool:
 
 def _check_sums(files: ModelFiles, store: Store, snapshot: Snapshot) -> Finding:
     scorer = Scorers(files).make({"mix": ""}, snapshot, store)
-    if not scorer.method.normalized or scorer.method.name == "mle":
+    if not scorer.method.sums_to_one:
         return Finding("sums", True, f"not expected of {scorer.method.name}")
     predictor = Predictor(scorer, Lexicon.of(snapshot, store))
     bos = predictor.rank(BOS)

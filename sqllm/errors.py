@@ -42,3 +42,17 @@ def no_counts(model: object, purpose: str) -> ModelError:
         f"{model} was imported from ARPA, which holds probabilities but no counts, and {purpose} "
         "needs counts: create a model from the text with `sqllm add`"
     )
+
+
+def missing_extra(purpose: str, package: str, extra: str) -> SqllmError:
+    return SqllmError(f"{purpose} needs {package}: install sqllm with its `{extra}` extra")
+
+
+def kenlm_binary(path: object, first_bytes: bytes) -> str | None:
+    """The refusal of a file that starts like one of KenLM's binary models."""
+    if not first_bytes.startswith(b"mmap lm "):
+        return None
+    return (
+        f"{path} is a KenLM binary, which only KenLM can read: `sqllm import` the ARPA file that "
+        "it was built from, or `sqllm add` the text"
+    )

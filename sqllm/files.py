@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from sqllm import progress
+from sqllm.drafts import delete_drafts, draft_of
 from sqllm.errors import BusyError, ModelError, no_counts
 from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
-from sqllm.paths import delete_drafts, draft_of, make_index_folder, require_file
+from sqllm.paths import make_index_folder, require_file
 from sqllm.resources import Resources
 from sqllm.settings import Settings
 from sqllm.smoothing.registry import IMPORTED, METHODS
@@ -60,11 +61,15 @@ class ModelFiles:
             except NotCachedError:
                 pass
         with self.reading() as store, self.folder.building():
-            snapshot = self.current(store)
+            snapshot = self._current(store)
             return snapshot, make(snapshot, store)
 
     def current(self, store: "Store") -> Snapshot:
         """The index of the open store, rebuilt if need be."""
+        with self.folder.building():
+            return self._current(store)
+
+    def _current(self, store: "Store") -> Snapshot:
         from sqllm.index.build import build_index
 
         snapshot = self._matching(store)
@@ -123,7 +128,7 @@ class ModelFiles:
 
         with draft_of(self.path) as draft, self._writing(also=draft) as (store, _):
             with replacing(store, draft):
-                new = self._prepared(store, build_index(store, self.folder))
+                new = self._prepared(store, build_index(store, self.folder), thorough=True)
             self._publish(new)
             if not new.discard_others():
                 raise ModelError(
@@ -163,11 +168,12 @@ class ModelFiles:
         store.commit()
         self._publish(new)
 
-    def _prepared(self, store: "Store", index: Index) -> Snapshot:
+    def _prepared(self, store: "Store", index: Index, thorough: bool = False) -> Snapshot:
         """The last step before the store changes. Scorers that start after it wait."""
         new = self._describe(store, index)
         method = METHODS.get(new.settings.smoothing, IMPORTED)
-        if not method.per_ngram:  # that would take longer than the update, and may not be wanted
+        # Weights for each n-gram would take longer than an update, and may not be wanted.
+        if not method.per_ngram or (thorough and (new.corpora or store.is_imported)):
             Source(new, store).component(method, new.settings.order)
         progress.report("Saving")
         self.folder.withdraw_manifest()

@@ -11,9 +11,12 @@ _SIZE = re.compile(r"\s*(\d+\.?\d*)\s*([kmgt])(i?)b?\s*", re.IGNORECASE)
 LEAST_MEMORY = 256 * 10**6
 
 
-class ResourceOptions(TypedDict, total=False):
+class LimitOptions(TypedDict, total=False):
     memory: str | int | None  # bytes, or a size such as "4GB". Default: about half of what there is
     threads: int | None  # default: all that this process may use
+
+
+class ResourceOptions(LimitOptions, total=False):
     timeout: float  # seconds to wait for another connection to release the file
 
 

@@ -3,12 +3,13 @@ import math
 import subprocess
 from pathlib import Path
 
+import duckdb
 import numpy as np
 import pytest
 from conftest import ROOT
 from helpers import contents, lmplz, random_lines, read_lines, vocabulary
 
-from sqllm import InputError, Model, ModelError
+from sqllm import InputError, Model, ModelError, OptionError
 from sqllm.smoothing.registry import METHODS
 
 TRAIN, TEST = [*random_lines(1, 1500, words=600), "zzzlast"], random_lines(2, 200, words=700)
@@ -257,3 +258,21 @@ def test_files_from_other_toolkits(tmp_path):
     ours = [models[row["file"]].score(row["sentence"]) for row in rows]
     assert ours == pytest.approx([float(row["log10_prob"]) for row in rows], abs=1e-4)
     assert rows
+
+
+def test_lowercasing_is_refused_where_no_word_would_match(build, tmp_path):
+    build([line.upper() for line in TRAIN]).export_arpa(tmp_path / "upper.arpa")
+    with pytest.raises(OptionError, match=r"most words .* have capitals"):
+        Model.import_arpa(tmp_path / "upper.duckdb", tmp_path / "upper.arpa", lowercase=True)
+
+
+def test_compacting_keeps_an_imported_model_ready_to_score(tmp_path):
+    model = imported(tmp_path, SMALL)
+    model.compact()
+    with duckdb.connect(model.path):  # so that only the index can answer
+        assert Model(model.path, timeout=0).score("42") == pytest.approx(-0.25 - 0.125 - 0.5)
+
+
+def test_a_misspelt_option_is_refused(build, tmp_path):
+    with pytest.raises(OptionError, match="unknown option 'smothing'"):
+        build("a b").export_arpa(tmp_path / "a.arpa", smothing="katz")

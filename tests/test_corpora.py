@@ -111,6 +111,8 @@ def test_filter_keeps_records_unchanged_and_in_order(two, cli):
     assert kept("--max-perplexity", limit) == kept("--best", 33) == those(costs, limit)
     ratios = [two.perplexity(s, corpus="b") / two.perplexity(s, corpus="a") for s in PROBES]
     assert kept("--corpus", "b", "--against", "a") == those(ratios, 1)
+    with pytest.raises(OptionError, match="compared with itself"):
+        two.filter(["a"], corpus="a", against="a")
     assert kept("--corpus", "b", "--against", "a", "--best", 5) == those(ratios, min(ratios))
     assert list(two.filter(iter(["w0"] * 4), best=50)) == ["w0", "w0"]
     for options in ((), ("--best", 101), ("--best", 5, "--max-perplexity", 9)):

@@ -35,6 +35,7 @@ FORMS = {
     "title.csv": "Export of 2 May,\n\n" + CSV.replace("text", " Text") + ",\n\n",
     "semicolons.csv": 'sep=;\nid;TEXT;\n1;café, noir;\n;;\n2;"say ""hi""\nagain";\n3;天气;\n',
     "named.csv": "Text,\n" + CSV,
+    "pandas.csv": ',type,text\n0,text,"café, noir"\n1,quote,"say ""hi""\nagain"\n2,text,天气\n',
     "spaced.csv": "Reviews, 2024\n\n" + CSV.replace(',"', ', "'),
     "alone.csv": 'text\n"café, noir"\n"say ""hi""\nagain"\n天气',
     "notepad.tsv": 'text\tid\ncafé, noir\t1\n"say ""hi""\nagain"\t2\n天气\t3\n'.encode("utf-16"),
@@ -134,3 +135,16 @@ def test_one_path_is_not_a_list_of_letters(cli, build):
     for name in ("want.txt", "other.txt"):
         Path(name).write_text(name)
     assert build().add_files("want.txt") == [("want", "added", 1, 2)]
+
+
+def test_what_is_named_beside_its_folder_is_read_once(cli):
+    Path("docs").mkdir()
+    for name, text in {"a.txt": "one", "README.md": "two"}.items():
+        Path("docs", name).write_text(text)
+    named = ("docs", "docs/a.txt", "docs/README.md")
+    cli("add", "m.duckdb", *named, "--corpus", "all", "--order", 1)
+    assert dict(Model("m.duckdb").sql("select ngram, count from ngrams")) == {
+        "one": 1,
+        "two": 1,
+        "</s>": 2,
+    }

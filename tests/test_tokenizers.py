@@ -57,7 +57,7 @@ def test_standard_agrees_with_a_regular_expression():
     rng = random.Random(0)
     token = re.compile(r"(?:[a-zé0-9]|(?<=[a-zé])'(?=[a-zé])|(?<=\d)[.,](?=\d))+|\S")
     for _ in range(2000):
-        text = "".join(rng.choices("abé12'.,- \n好", k=rng.randint(0, 30)))
+        text = "".join(rng.choices([*"azé12'.,-`{ \n好", "abcdefgh"], k=rng.randint(0, 30)))
         assert words("standard", text) == token.findall(text)
 
 
@@ -71,6 +71,9 @@ def test_sentence_pieces_are_stored_in_the_model(cli):
     pieces = sentencepiece.SentencePieceProcessor("sp.model")
     for name in ("weather.txt", "kitchen.txt"):
         cli("add", "m.duckdb", SAMPLES / name, "--tokenizer", "sentencepiece:sp.model")
+    cli("count", SAMPLES / "weather.txt", "counts", "--tokenizer", "sentencepiece:sp.model")
+    refusal = cli("add", "new.duckdb", "--counts", "counts", status=2)
+    assert "give --tokenizer sentencepiece:FILE" in refusal.stderr
     Path("sp.model").unlink()
     model = Model("m.duckdb")
     assert [step.word for step in model.explain(lines[0])[:-1]] == pieces.encode(

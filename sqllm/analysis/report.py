@@ -13,7 +13,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from sqllm.analysis import statistics
-from sqllm.errors import SqllmError
+from sqllm.errors import missing_extra
 from sqllm.scoring.comparison import Comparison
 from sqllm.store.connection import Store
 from sqllm.store.corpora import corpus_names
@@ -31,9 +31,7 @@ def require_plotting() -> None:
     try:
         import matplotlib  # noqa: F401
     except ImportError:
-        raise SqllmError(
-            "the report needs matplotlib: install sqllm with its `report` extra"
-        ) from None
+        raise missing_extra("the report", "matplotlib", "report") from None
 
 
 def render(store: Store, comparisons: Sequence[Comparison]) -> str:

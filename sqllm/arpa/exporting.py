@@ -1,14 +1,10 @@
 """Writes strict ARPA: UTF-8, tabs, and a backoff on every row below the top order."""
 
-import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
 from typing import IO, NamedTuple
 
 import numpy as np
-from xopen import xopen
 
 from sqllm import progress
 from sqllm.arpa import pruning
@@ -23,7 +19,6 @@ from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import BACKOFF, combine, match
 from sqllm.parallel import map_ahead
-from sqllm.paths import STDIN, output_file
 from sqllm.scoring.choice import Choice
 from sqllm.settings import BOS_ID, EOS_ID
 from sqllm.smoothing.registry import IMPORTED, METHODS, Method
@@ -39,15 +34,6 @@ class _Section(NamedTuple):
     count: int  # type: ignore[assignment]
     query: str  # gives the word ids, and whatever else `values` needs
     values: Callable[[Ids, list[Array]], tuple[Floats, Floats]]  # probabilities and backoffs
-
-
-@contextmanager
-def open_output(path: Path, model: Path) -> Iterator[IO[bytes]]:
-    if str(path) == STDIN:
-        yield sys.stdout.buffer
-        return
-    with output_file(path, model, ".arpa", ".lm") as draft, xopen(draft, "wb", threads=0) as output:
-        yield output
 
 
 def export(

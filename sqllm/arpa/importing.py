@@ -9,8 +9,10 @@ import numpy as np
 import pyarrow as pa
 
 from sqllm.arpa.reading import ArpaFile, Ngrams
+from sqllm.errors import OptionError
 from sqllm.files import ModelFiles
 from sqllm.parallel import map_ahead
+from sqllm.paths import describe
 from sqllm.settings import MARKERS, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import schema, word_list
@@ -21,6 +23,14 @@ _ROWS_PER_INSERT = 2**21
 def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settings) -> None:
     schema.require_absent(files.path)
     arpa = ArpaFile(source, encoding)
+    if (
+        settings.lowercase
+        and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2
+    ):
+        raise OptionError(
+            f"most words of {describe(source)} have capitals, so lowercased text would not find "
+            "them: leave out --lowercase, and give text in the file's letter case"
+        )
     settings = replace(settings, order=len(arpa.counts), smoothing=IMPORTED.name)
     with files.creating(settings) as store:
         word_list.enter(store, arpa.words[len(MARKERS) :])

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm.errors import InputError
+from sqllm.errors import InputError, kenlm_binary
 from sqllm.kernels import arpa
 from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
-from sqllm.paths import KENLM_BINARY, describe, kenlm_binary_refusal
+from sqllm.paths import describe
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
 from sqllm.text.lines import Decoding, read_blocks, read_chunks
 from sqllm.text.tokenizers import verbatim
@@ -41,8 +41,8 @@ class ArpaFile:
 
     def __init__(self, path: Path, encoding: str) -> None:
         self._name = describe(path)
-        if path.is_file() and next(read_chunks(path), b"").startswith(KENLM_BINARY):
-            raise InputError(kenlm_binary_refusal(path))
+        if path.is_file() and (refusal := kenlm_binary(path, next(read_chunks(path), b""))):
+            raise InputError(refusal)
         self._blocks = read_blocks(path, Decoding(encoding))
         self._text, self._start = bytes(PADDING), 0
         self._lines_before = self._lines = 0  # ahead of the block in hand, and in it

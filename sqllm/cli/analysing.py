@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sqllm.cli.options import (
+    Budget,
     ModelPath,
     OutputFormat,
     Reading,
@@ -19,46 +20,56 @@ Top = Annotated[int, Option(help="How many rows; 0 is all.")]
 MinCount = Annotated[int, Option(help="Leave out what is rarer than this.")]
 
 
+@with_options
 def ngrams(
     model: ModelPath,
     n: Annotated[int, Option("--n", "-n", help="The order.")] = 1,
     corpus: Annotated[str | None, Option(help="Count in this corpus alone.")] = None,
     top: Top = 20,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """List the most frequent n-grams.
 
     Example: sqllm ngrams news.duckdb -n 2 --corpus monday
     """
-    print_result(open_model(model).ngrams(n, corpus, top), format)
+    print_result(open_model(model, **budget).ngrams(n, corpus, top), format)
 
 
+@with_options
 def counts_of_counts(
     model: ModelPath,
     top: Annotated[int, Option(help="How many counts per order; 0 is all.")] = 10,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """List how many n-grams have each count.
 
     Example: sqllm counts-of-counts news.duckdb --top 4
     """
-    print_result(open_model(model).counts_of_counts(top), format)
+    print_result(open_model(model, **budget).counts_of_counts(top), format)
 
 
+@with_options
 def collocations(
     model: ModelPath,
     by: Annotated[str, Option(help="log-likelihood, pmi or t-score.")] = "log-likelihood",
     min_count: MinCount = 5,
     top: Top = 20,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """List the pairs of words that go together most.
 
     Example: sqllm collocations news.duckdb --by pmi --min-count 10
     """
-    print_result(open_model(model).collocations(by, min_count, top), format)
+    print_result(open_model(model, **budget).collocations(by, min_count, top), format)
 
 
+@with_options
 def keywords(
     model: ModelPath,
     corpus: Annotated[str, Argument(metavar="CORPUS", help="The corpus to describe.")],
@@ -67,26 +78,31 @@ def keywords(
     min_count: MinCount = 1,
     top: Top = 20,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """List the words that are typical of a corpus.
 
     Example: sqllm keywords reviews.duckdb negative --against positive --by log-ratio
     """
-    print_result(open_model(model).keywords(corpus, against, by, min_count, top), format)
+    print_result(open_model(model, **budget).keywords(corpus, against, by, min_count, top), format)
 
 
+@with_options
 def concordance(
     model: ModelPath,
     phrase: Annotated[str, Argument(metavar="PHRASE", help="The text to find.")],
     width: Annotated[int, Option(help="Tokens to show on each side.")] = 5,
     top: Top = 100,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """Show a phrase in its contexts.
 
     Example: sqllm concordance news.duckdb "in the morning"
     """
-    print_result(open_model(model).concordance(phrase, width, top), format)
+    print_result(open_model(model, **budget).concordance(phrase, width, top), format)
 
 
 @with_options
@@ -98,9 +114,10 @@ def report(
     ] = None,
     *,
     reading: Reading,
+    budget: Budget,
 ) -> None:
     """Write one self-contained page of plots.
 
     Example: sqllm report news.duckdb news.html --test friday.txt
     """
-    open_model(model).report(out, TextFile(test, **reading) if test else None)
+    open_model(model, **budget).report(out, TextFile(test, **reading) if test else None)

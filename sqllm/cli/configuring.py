@@ -24,12 +24,15 @@ from sqllm.mix import ALL_CORPORA
 from sqllm.text.sources import TextFile
 
 
+@with_options
 def config(
     model: ModelPath,
     key: Annotated[str | None, Argument(metavar="KEY", help="Default: show all keys.")] = None,
     value: Annotated[str | None, Argument(metavar="VALUE", help="A new value.")] = None,
     reset: Annotated[bool, Option("--reset", help="Put KEY back to its default.")] = False,
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """Show, set or reset the stored scoring defaults.
 
@@ -37,7 +40,7 @@ def config(
     """
     if reset and (key is None or value is not None):
         raise OptionError("--reset takes a key and no value: write KEY --reset")
-    opened = open_model(model)
+    opened = open_model(model, **budget)
     if key is not None and (reset or value is not None):
         opened.configure(key, value)
     print_rows(("key", "value"), [list(opened.config(key).items())], format)

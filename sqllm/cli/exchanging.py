@@ -8,7 +8,6 @@ from typer.core import TyperCommand
 
 from sqllm.cli.options import (
     Budget,
-    Lowercase,
     ModelPath,
     OutputFormat,
     Scoring,
@@ -64,7 +63,9 @@ def import_(
         Path, Argument(metavar="IN", help="An ARPA file; - is standard input.", readable=False)
     ],
     tokenizer: Annotated[str, Option(help="How to cut the text to be scored.")] = "whitespace",
-    lowercase: Lowercase = None,
+    lowercase: Annotated[
+        bool, Option("--lowercase", help="Lowercase the text to be scored.")
+    ] = False,
     encoding: Annotated[str, Option(help="The ARPA file's encoding.")] = "utf-8",
     format: OutputFormat = None,
     *,
@@ -76,6 +77,6 @@ def import_(
     """
     from sqllm.model import Model
 
-    imported = Model.import_arpa(model, source, tokenizer, bool(lowercase), encoding, **budget)
+    imported = Model.import_arpa(model, source, tokenizer, lowercase, encoding, **budget)
     orders = imported.info()["orders"]
     print_rows(("n", "ngrams"), [[(order["n"], order["ngrams"]) for order in orders]], format)

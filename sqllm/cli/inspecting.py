@@ -6,17 +6,18 @@ from typing import Annotated
 
 from typer import Argument
 
-from sqllm.cli.options import ModelPath, OutputFormat, open_model
+from sqllm.cli.options import Budget, ModelPath, OutputFormat, open_model, with_options
 from sqllm.cli.output import Format, print_rows, resolve, write
 from sqllm.paths import STDIN
 
 
-def info(model: ModelPath, format: OutputFormat = None) -> None:
+@with_options
+def info(model: ModelPath, format: OutputFormat = None, *, budget: Budget) -> None:
     """Show settings, sizes, corpora, and n-grams and discounts per order.
 
     Example: sqllm info news.duckdb
     """
-    facts, format = open_model(model).info(), resolve(format)
+    facts, format = open_model(model, **budget).info(), resolve(format)
     if format == Format.JSONL:
         print_rows(list(facts), [[list(facts.values())]], format)
         return
@@ -32,10 +33,13 @@ def info(model: ModelPath, format: OutputFormat = None) -> None:
         print_rows(list(rows[0]), [[list(row.values()) for row in rows]], format)
 
 
+@with_options
 def sql(
     model: ModelPath,
     query: Annotated[str, Argument(metavar="QUERY", help="DuckDB SQL; - is standard input.")],
     format: OutputFormat = None,
+    *,
+    budget: Budget,
 ) -> None:
     """Run a read-only query.
 
@@ -45,6 +49,6 @@ def sql(
 
     if query == STDIN:
         query = "".join(read_blocks(Path(STDIN), Decoding()))
-    batches = open_model(model).sql_batches(query)
+    batches = open_model(model, **budget).sql_batches(query)
     first = next(batches)
     print_rows(first.columns, chain([first], batches), format)

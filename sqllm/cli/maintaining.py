@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from sqllm.cli.options import (
     Budget,
+    Limits,
     Lowercase,
     ModelPath,
     Order,
@@ -54,7 +55,7 @@ def count(
     master: Annotated[str | None, Option(help="Spark's master URL. Default: local.")] = None,
     *,
     reading: Reading,
-    budget: Budget,
+    limits: Limits,
 ) -> None:
     """Count text into Parquet shards, for `add --counts`.
 
@@ -67,13 +68,4 @@ def count(
         tokenizer or DEFAULT_TOKENIZER,
         bool(lowercase),
     )
-    count(
-        files,
-        out,
-        *settings,
-        engine,
-        master,
-        budget.get("memory"),
-        budget.get("threads"),
-        **reading,
-    )
+    count(files, out, *settings, engine, master, **limits, **reading)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 from sqllm.cli.output import Format
-from sqllm.resources import ResourceOptions
+from sqllm.resources import LimitOptions, ResourceOptions
 from sqllm.scoring.options import ScoringOptions
 from sqllm.settings import DEFAULT_ORDER, MAX_ORDER
 from sqllm.smoothing.registry import METHODS
@@ -27,19 +27,21 @@ TextPath = Annotated[
     Path, Argument(metavar="FILE", help="Text; - is standard input.", readable=False)
 ]
 Lowercase = Annotated[
-    bool | None, Option("--lowercase", help="For a new model: ignore letter case.")
+    bool | None, Option("--lowercase", help="Ignore letter case. A model keeps its first choice.")
 ]
 TextPaths = Annotated[
     list[Path],
     Argument(metavar="FILE", help="Files or folders; - is standard input.", readable=False),
 ]
 Order = Annotated[
-    int | None, Option(help=f"For a new model: 1 to {MAX_ORDER}. Default: {DEFAULT_ORDER}.")
+    int | None,
+    Option(help=f"1 to {MAX_ORDER}. Default: that of the model, or else {DEFAULT_ORDER}."),
 ]
 TokenizerName = Annotated[
     str | None,
     Option(
-        help="For a new model: standard (default), whitespace, char, jieba or sentencepiece:FILE."
+        help="standard, whitespace, char, jieba or sentencepiece:FILE. "
+        "Default: that of the model, or else standard."
     ),
 ]
 OutputFormat = Annotated[
@@ -51,38 +53,31 @@ OutputFormat = Annotated[
 Scoring: TypeAlias = ScoringOptions
 Reading: TypeAlias = ReadingOptions
 Budget: TypeAlias = ResourceOptions
-GROUPS: dict[type, tuple[str, dict[str, tuple[type, str]]]] = {
-    Scoring: (
-        "scoring",
-        {
-            "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
-            "order": (int, "Score as a model of this lower order would."),
-            "corpus": (str, "Score with this corpus's counts alone."),
-            "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
-        },
-    ),
-    Budget: (
-        "budget",
-        {
-            "memory": (str, "The most memory to use, such as 4GB. Default: about half of RAM."),
-            "threads": (int, "Default: all cores."),
-            "timeout": (
-                float,
-                "Seconds to wait for another process to release the model. Default: 30.",
-            ),
-        },
-    ),
-    Reading: (
-        "reading",
-        {
-            "encoding": (
-                str,
-                "The text's encoding. Default: utf-8, or as its byte order mark says.",
-            ),
-            "field": (str, "The column or key that holds the text. Default: text."),
-            "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
-        },
-    ),
+Limits: TypeAlias = LimitOptions
+_LIMITS: dict[str, tuple[type, str]] = {
+    "memory": (str, "The most memory to use, such as 4GB. Default: about half of RAM."),
+    "threads": (int, "Default: all cores."),
+}
+GROUPS: dict[type, dict[str, tuple[type, str]]] = {
+    Scoring: {
+        "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
+        "order": (int, "Score as a model of this lower order would."),
+        "corpus": (str, "Score with this corpus's counts alone."),
+        "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
+    },
+    Limits: _LIMITS,
+    Budget: {
+        **_LIMITS,
+        "timeout": (
+            float,
+            "Seconds to wait for another process to release the model. Default: 30.",
+        ),
+    },
+    Reading: {
+        "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),
+        "field": (str, "The column or key that holds the text. Default: text."),
+        "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
+    },
 }
 
 
@@ -90,7 +85,7 @@ def with_options(command: Command) -> Command:
     """Show Typer each option of the groups that a command takes."""
     signature = inspect.signature(command)
     groups = {
-        name: GROUPS[parameter.annotation][1]
+        name: GROUPS[parameter.annotation]
         for name, parameter in signature.parameters.items()
         if parameter.kind == parameter.KEYWORD_ONLY
     }

@@ -87,7 +87,7 @@ class Model(ScoringMethods, QueryMethods):
         vocabulary: "WordList | None" = None,
         **resources: Unpack[ResourceOptions],
     ) -> Iterator[Self]:
-        """Open a model that has these settings. One made here is removed if it stays empty."""
+        """Open a model that has these settings. One made here is removed if filling it fails."""
         asked: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
         asked = {name: value for name, value in asked.items() if value is not None}
         created = None

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Unpack
 
 from sqllm.analysis import statistics
+from sqllm.drafts import open_output
 from sqllm.model.opened import OpenedModel
-from sqllm.paths import StrPath, output_file
+from sqllm.paths import StrPath
 from sqllm.scoring import comparison
 from sqllm.scoring.choice import choose
 from sqllm.scoring.options import ScoringOptions
@@ -14,19 +15,19 @@ from sqllm.text.sources import Text, all_records
 
 if TYPE_CHECKING:
     from sqllm.rows import Rows
-    from sqllm.store.connection import Parameters, Store
+    from sqllm.store.connection import Bindings, Store
 
 Asked = ParamSpec("Asked")
 
 
 class QueryMethods(OpenedModel):
-    def sql(self, query: str, parameters: "Parameters" = None) -> "Rows":
+    def sql(self, query: str, parameters: "Bindings" = None) -> "Rows":
         """Run a read-only query."""
         from sqllm.rows import Rows
 
         return Rows.concatenate(self.sql_batches(query, parameters))
 
-    def sql_batches(self, query: str, parameters: "Parameters" = None) -> Iterator["Rows"]:
+    def sql_batches(self, query: str, parameters: "Bindings" = None) -> Iterator["Rows"]:
         """`sql` for results too large to hold. Updates wait until the iterator is done with."""
         from sqllm.store import queries
 
@@ -82,13 +83,13 @@ class QueryMethods(OpenedModel):
         from sqllm.analysis import report
 
         report.require_plotting()
-        with output_file(Path(path), self.path, ".html", ".htm") as draft:
+        with open_output(Path(path), self.path, ".html", ".htm") as output:
             comparisons: list[comparison.Comparison] = []
             if test is not None:
                 comparisons += comparison.compare(self._scorers, all_records(test), self.order, {})
             with self._files.reading() as store:
                 store.require_counts("a report")
-                draft.write_text(report.render(store, comparisons), "utf-8")
+                output.write(report.render(store, comparisons).encode())
 
     def export_arpa(
         self,
@@ -100,7 +101,10 @@ class QueryMethods(OpenedModel):
         """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
         from sqllm.arpa import exporting
 
-        with self._files.reading() as store, exporting.open_output(Path(path), self.path) as output:
+        with (
+            self._files.reading() as store,
+            open_output(Path(path), self.path, ".arpa", ".lm") as output,
+        ):
             snapshot = self._files.current(store)
             choice = choose(options, snapshot)
             return exporting.export(store, snapshot, choice, output, prune, prune_entropy)

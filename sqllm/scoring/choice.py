@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqllm.errors import ModelError, OptionError, no_counts
 from sqllm.index.snapshot import Snapshot
 from sqllm.mix import resolve_mix
-from sqllm.scoring.options import ScoringOptions
+from sqllm.scoring.options import ScoringOptions, check_names
 from sqllm.settings import check_order
 from sqllm.smoothing.registry import IMPORTED, Method, find_method
 
@@ -17,6 +17,7 @@ class Choice(NamedTuple):
 
 
 def choose(options: ScoringOptions, snapshot: Snapshot) -> Choice:
+    check_names(options)
     settings, model = snapshot.settings, snapshot.folder.model
     smoothing, order = options.get("smoothing"), options.get("order")
     corpus, mix = options.get("corpus"), options.get("mix")

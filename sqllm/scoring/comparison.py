@@ -28,7 +28,7 @@ def compare(
             result = evaluate(scorer, lines)
             perplexity = result.perplexity
             note = "a token has probability 0" if math.isinf(perplexity) else ""
-            if scorer.method.per_ngram and result.oov:
+            if scorer.method.flatters_unknown and result.oov:
                 note = "unknown words get all that unigrams give up, which flatters it"
             if not scorer.method.normalized:
                 note = "from scores, not probabilities: not comparable"

@@ -17,11 +17,14 @@ class ScoringOptions(TypedDict, total=False):
     mix: Mix | None  # "" pools all text, even if a mixture is stored
 
 
-def cache_key(options: ScoringOptions) -> Key:
+def check_names(options: ScoringOptions) -> None:
     if unknown := options.keys() - ScoringOptions.__annotations__:
         raise OptionError(
             f"unknown option {min(unknown)!r}: use {', '.join(ScoringOptions.__annotations__)}"
         )
+
+
+def cache_key(options: ScoringOptions) -> Key:
     return tuple(
         (name, repr(value)) for name, value in sorted(options.items()) if value is not None
     )

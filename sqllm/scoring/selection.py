@@ -49,6 +49,10 @@ class Criterion:
     """
 
     def __init__(self, scorer: Scorer, against: Scorer | None) -> None:
+        if against and against.corpora == scorer.corpora:
+            raise OptionError(
+                f"{against.corpora[0]!r} would be compared with itself: give --against another"
+            )
         self._scorer, self._against = scorer, against
 
     def costs(self, records: list[str]) -> Floats:

@@ -9,8 +9,9 @@ import duckdb
 import pyarrow as pa
 
 from sqllm import progress
+from sqllm.drafts import draft_of
 from sqllm.errors import OptionError, SqllmError
-from sqllm.paths import StrPath, as_list, draft_of
+from sqllm.paths import StrPath, as_list
 from sqllm.resources import Resources
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.shards.format import SETTINGS_COLUMN, label

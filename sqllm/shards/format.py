@@ -27,11 +27,4 @@ def settings_in(label: str) -> dict[str, Any]:
     found = re.match(r"sqllm counts \d+, order (\d+), tokenizer (\w+)", label)
     if not found:
         return {}
-    settings = {
-        "order": int(found[1]),
-        "tokenizer": found[2],
-        "lowercase": label.endswith("lowercase"),
-    }
-    if found[2] == "sentencepiece":  # the pieces themselves are not in the shard
-        del settings["tokenizer"]
-    return settings
+    return {"order": int(found[1]), "tokenizer": found[2], "lowercase": label.endswith("lowercase")}

@@ -12,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from sqllm import progress
-from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError
+from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError, missing_extra
 from sqllm.paths import STDIN
 from sqllm.resources import Resources
 from sqllm.settings import Settings
@@ -61,7 +61,7 @@ def count_on_spark(
                 f"file://{folder}"
             )
     except ImportError:
-        raise SqllmError("this needs pyspark: install sqllm with its `spark` extra") from None
+        raise missing_extra("this engine", "pyspark", "spark") from None
     except Exception as error:  # from Python, from Py4J or from Java
         if found := _WORKERS_INPUT_ERROR.search(str(error)):
             raise InputError(found[1]) from None

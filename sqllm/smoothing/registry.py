@@ -38,6 +38,8 @@ class Method:
     adjusted: bool = False  # orders below the top use adjusted counts
     normalized: bool = True  # its values are probabilities
     per_ngram: bool = False  # it needs all followers of a history, so classes cannot hold it
+    sums_to_one: bool = True  # after any history, seen or not
+    flatters_unknown: bool = False  # <unk> gets all that the unigrams give up
 
     @property
     def fits_arpa(self) -> bool:
@@ -66,12 +68,12 @@ METHODS = {
         Method("modified-kneser-ney", Form.INTERPOLATED, _THREE_DISCOUNTS, "three_discounts", True),
         Method("kneser-ney", Form.INTERPOLATED, _DISCOUNT, "one_discount", adjusted=True),
         Method("absolute", Form.INTERPOLATED, _DISCOUNT, "one_discount"),
-        Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True),
+        Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True, flatters_unknown=True),
         Method("witten-bell", Form.INTERPOLATED),
         Method("deleted-interpolation", Form.INTERPOLATED, _WEIGHT, "left_out"),
         Method("additive", Form.SINGLE_ORDER, _K),
-        Method("stupid-backoff", Form.BACKOFF, _ALPHA, normalized=False),
-        Method("mle", Form.SINGLE_ORDER),
+        Method("stupid-backoff", Form.BACKOFF, _ALPHA, normalized=False, sums_to_one=False),
+        Method("mle", Form.SINGLE_ORDER, sums_to_one=False),
     )
 }
 # What a model that was read from an ARPA file has in place of a method.

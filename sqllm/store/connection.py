@@ -20,7 +20,7 @@ from sqllm.smoothing.registry import IMPORTED
 from sqllm.templates import render
 
 FORMAT = "0001"  # the newest migration
-Parameters = Sequence[Any] | Mapping[str, Any] | None
+Bindings = Sequence[Any] | Mapping[str, Any] | None
 
 # Where templates read from, unless they are told otherwise.
 _RELATIONS = {
@@ -52,10 +52,10 @@ class Store:
         self.resources = resources
         self.path = path
 
-    def execute(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyConnection:
+    def execute(self, sql: str, parameters: Bindings = None) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(sql, parameters)
 
-    def query(self, sql: str, parameters: Parameters = None) -> duckdb.DuckDBPyRelation:
+    def query(self, sql: str, parameters: Bindings = None) -> duckdb.DuckDBPyRelation:
         """For results that are to be fetched as Arrow."""
         return self.connection.sql(sql, params=parameters)
 
@@ -66,10 +66,10 @@ class Store:
         handle.table = pa.Table.from_batches(table.to_batches(_ROW_GROUP), table.schema)
         self.connection.register(name, handle)
 
-    def rows(self, sql: str, parameters: Parameters = None) -> Rows:
+    def rows(self, sql: str, parameters: Bindings = None) -> Rows:
         return Rows(self.query(sql, parameters).to_arrow_table())
 
-    def value(self, sql: str, parameters: Parameters = None) -> Any:
+    def value(self, sql: str, parameters: Bindings = None) -> Any:
         """The first column of the first row, or None."""
         rows = self.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
@@ -78,7 +78,7 @@ class Store:
         return render(step, **{"order": self.settings.order, **_RELATIONS, **variables})
 
     def run(
-        self, step: str, parameters: Parameters = None, /, **variables: object
+        self, step: str, parameters: Bindings = None, /, **variables: object
     ) -> duckdb.DuckDBPyConnection:
         """Execute one of the package's .sql files."""
         try:

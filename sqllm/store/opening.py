@@ -13,8 +13,9 @@ from typing import Any
 import duckdb
 
 from sqllm import progress
-from sqllm.errors import BusyError, ModelError, NotADatabaseError
-from sqllm.paths import KENLM_BINARY, draft_of, kenlm_binary_refusal, log_files, require_file
+from sqllm.drafts import draft_of
+from sqllm.errors import BusyError, ModelError, NotADatabaseError, kenlm_binary
+from sqllm.paths import log_files, require_file
 from sqllm.resources import Resources
 from sqllm.store.connection import DUCKDB_SHARE, FORMAT, Store
 from sqllm.store.locking import StoreLock
@@ -149,8 +150,7 @@ def _explain(path: Path, error: duckdb.Error) -> ModelError:
     cause = str(error).splitlines()[0] + "".join(getattr(error, "__notes__", []))
     if "not a valid DuckDB database" in cause:
         with path.open("rb") as file:
-            is_kenlm = file.read(len(KENLM_BINARY)) == KENLM_BINARY
-        return NotADatabaseError((kenlm_binary_refusal if is_kenlm else _not_a_model)(path))
+            return NotADatabaseError(kenlm_binary(path, file.read(64)) or _not_a_model(path))
     if isinstance(error, duckdb.OutOfMemoryException):
         remedy = "raise --memory, lower --threads, or free disk space beside the model"
     elif "No space left" in cause or "quota" in cause or "too large" in cause:

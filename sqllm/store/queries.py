@@ -10,13 +10,13 @@ from sqllm.errors import QueryError
 from sqllm.progress import notices
 from sqllm.rows import Rows
 from sqllm.settings import DEFAULT_SMOOTHING
-from sqllm.store.connection import FORMAT, Parameters, Store
+from sqllm.store.connection import FORMAT, Bindings, Store
 
 _BATCH_ROWS = 2**14
 _READING = ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "MULTI")
 
 
-def stream(store: Store, query: str, parameters: Parameters = None) -> Iterator[Rows]:
+def stream(store: Store, query: str, parameters: Bindings = None) -> Iterator[Rows]:
     """A user's query, in batches. There is always one, so that the columns are known."""
     try:
         store.execute("set lock_configuration = true")

@@ -11,8 +11,9 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
+from sqllm.drafts import draft_of, publish_new
 from sqllm.errors import ModelError, ModelExistsError
-from sqllm.paths import draft_of, log_files, publish_new
+from sqllm.paths import log_files
 from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import STORAGE_VERSION, Store

@@ -46,7 +46,7 @@ def read_delimited(path: Path, decoding: Decoding, field: str, format: str) -> I
 
 
 def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
-    """The widest row with the field or, for the error message, the first row."""
+    """The first row with the field, in the dialect that makes it widest, or else the first row."""
     options = (
         {"quoting": csv.QUOTE_NONE} if format == "unquoted-tsv" else {"skipinitialspace": True}
     )
@@ -58,8 +58,11 @@ def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
     ]
     first = next((row.line for row in rows if _filled(row.names)), 0)
     named = [row for row in rows if find_field(row.names, field)]
+    # A lone cell may be a title. After any wider row, the field's name is just a value.
+    last = next((row.line for row in named if _filled(row.names) > 1), len(top))
+    candidates = [row for row in named if row.line <= last]
     header = max(
-        named or (row for row in rows if row.line == first), key=lambda r: _filled(r.names)
+        candidates or (row for row in rows if row.line == first), key=lambda r: _filled(r.names)
     )
     above = [row for row in rows if row.dialect == header.dialect and row.line < header.line]
     # A title is narrower than the header, or is set off by a blank row.

@@ -1,7 +1,7 @@
 """Where text comes from: files, folders or Python iterables, as batches of records."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -81,9 +81,19 @@ def group_files(
     """Each corpus with its files. Without `repeats`, what is named twice counts once."""
     files = list(files)
     named = {Path(os.path.realpath(file.path)): file for file in files}
-    distinct = [file for path, file in named.items() if named.keys().isdisjoint(path.parents)]
+    distinct = [file for path, file in named.items() if not _is_read_with(path, named.keys())]
     files = files if repeats else distinct
     return [(file.stem, [file]) for file in files] if corpus is None else [(corpus, files)]
+
+
+def _is_read_with(path: Path, others: Set[Path]) -> bool:
+    """Whether one of the others is a folder whose reading takes this path in."""
+    from sqllm.text.formats import is_clutter
+
+    return any(
+        not any(map(is_clutter, path.relative_to(folder).parts)) and os.path.lexists(path)
+        for folder in others & set(path.parents)
+    )
 
 
 def not_text(value: object) -> InputError:

@@ -10,7 +10,7 @@ from unicodedata import normalize
 
 import numpy as np
 
-from sqllm.errors import InputError, ModelError, OptionError
+from sqllm.errors import InputError, ModelError, OptionError, missing_extra
 from sqllm.kernels import splitting
 from sqllm.kernels.compiler import Integers
 from sqllm.kernels.splitting import Tokens, spaced
@@ -121,7 +121,11 @@ class Tokenizer:
 def tokenizer_settings(choice: str) -> dict[str, Any]:
     """The settings for a tokenizer as users name it."""
     name, _, file = str(choice).partition(":")
-    if name not in _RULES or bool(file) != (name == "sentencepiece"):
+    if name == "sentencepiece" and not file:
+        raise OptionError(
+            "sentencepiece needs its .model file: give --tokenizer sentencepiece:FILE"
+        )
+    if name not in _RULES or (file and name != "sentencepiece"):
         raise OptionError(f"unknown tokenizer {choice!r}: use one of {', '.join(_RULES)}:FILE")
     if not file:
         return {"tokenizer": name}
@@ -140,9 +144,7 @@ def _load_pieces(model: bytes) -> Any:
     try:
         from sentencepiece import SentencePieceProcessor
     except ImportError:
-        raise OptionError(
-            "this tokenizer needs sentencepiece: install sqllm with its `sentencepiece` extra"
-        ) from None
+        raise missing_extra("this tokenizer", "sentencepiece", "sentencepiece") from None
     return SentencePieceProcessor(model_proto=model)
 
 
