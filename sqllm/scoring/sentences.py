@@ -34,7 +34,7 @@ class Evaluation(NamedTuple):
 
 
 def as_rows(kind: type[Row], columns: Iterable[Iterable[Any]]) -> list[Row]:
-    """Named tuples, in a fifth of the time that `_make` takes with the garbage collector on."""
+    """Named tuples. The garbage collector would take most of the time, and find nothing."""
     was_collecting = gc.isenabled()
     gc.disable()
     try:

@@ -15,12 +15,15 @@ _SIMILAR_WORDS = 3  # with fewer, most of a text's windows would be similar to s
 Range = tuple[int, int]  # the first and the last id of the word that a window starts with
 
 
-def recount(store: Store, windows: str = "_store.windows", schema: str = "_store") -> None:
+def recount(
+    store: Store, windows: str = "_store.windows", schema: str = "_store", may_trim: bool = True
+) -> None:
     """Fill a schema's statistics with those of all the given windows."""
     names = {"store": schema, "recount": True}
     ranges = store.run("store/sql/word_ranges", _RANGES, windows=windows).fetchall()
-    is_sorted = store.value(store.render("store/sql/is_sorted", windows=windows))
-    source = _trimmed(store, windows, ranges) if ranges and is_sorted else windows
+    source = windows
+    if may_trim and ranges and store.value(store.render("store/sql/is_sorted", windows=windows)):
+        source = _trimmed(store, windows, ranges)
     for n in _downwards(store):
         store.execute(f"delete from {schema}.statistics_{n}")
         count = store.render("store/sql/count", n=n, windows=source)
@@ -38,7 +41,8 @@ def count_apart(store: Store, corpus: str | None) -> None:
     if corpus is not None:
         store.execute("set variable corpus_id = ?", [require_corpus(store, corpus).id])
     store.run("store/sql/temporary_twins", store="temp", one_corpus=corpus is not None)
-    recount(store, "temp.windows", "temp")
+    # All text is counted apart only to check the store, which must not rely on its rows' order.
+    recount(store, "temp.windows", "temp", may_trim=corpus is not None)
 
 
 def count_changes(store: Store) -> None:

@@ -1,7 +1,7 @@
 """Lays the staged sentences out as sorted windows: each token, with those that follow it.
 
 Sorting brings equal n-grams together, which makes the table small and quick to count and search.
-NumPy sorts packed ids in a third of DuckDB's time, and in a quarter of its memory.
+NumPy sorts packed ids in less than half of the time that DuckDB takes.
 """
 
 from collections.abc import Iterator
