@@ -89,6 +89,10 @@ def test_a_fault_is_named(tmp_path, name):
         read(tmp_path, name, content)
 
 
+def test_a_value_that_holds_the_fields_name_is_no_header(tmp_path):
+    assert read(tmp_path, "a.csv", "text\nfirst\n\ntext|x\n") == ["first", "text|x"]
+
+
 def test_options_choose_the_field_and_the_format(tmp_path):
     assert read(tmp_path, "a", '{"body": "a"}\n{"body": null}', field="BODY") == ["a", ""]
     assert read(tmp_path, "a.tsv", 'text\n"Hi," I\n', input_format="unquoted-tsv") == ['"Hi," I']

@@ -30,3 +30,11 @@ def test_slices_ranges_and_runs_do_not_change_counts(build, monkeypatch, order, 
     assert dict(model.sql("select ngram, count from ngrams")) == counts
     first_words = [word for (word,) in model.sql("select w1 from _store.windows")]
     assert (first_words != sorted(first_words)) == several_runs
+
+
+def test_a_dominant_word_is_sorted_in_shorter_runs(build, monkeypatch):
+    monkeypatch.setattr(Store, "index_memory", 100_000)  # 3,125 windows of 3 words
+    model = build(["a " * 10] * 1000, order=3)
+    first_words = [word for (word,) in model.sql("select w1 from _store.windows")]
+    assert np.count_nonzero(np.diff(first_words) < 0) + 1 == 4
+    assert model.sql("select count from ngrams where ngram = 'a a a'") == [(8000,)]

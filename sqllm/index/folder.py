@@ -1,4 +1,4 @@
-"""The folder beside a model that holds its index: sealed arrays, and a manifest that names them."""
+"""The folder beside a model that holds its index: arrays, and a manifest that names them."""
 
 import io
 import json
@@ -124,7 +124,7 @@ class Folder:
 
 
 def _write_sealed(path: Path, array: Pieces) -> None:
-    """A .npy file, followed by its modification time and its checksum."""
+    """A .npy file, followed by a seal (its modification time, if it is large) and a checksum."""
     header = io.BytesIO()
     description = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
     np.lib.format.write_array_header_1_0(header, description)
@@ -148,7 +148,7 @@ def _map(path: Path, trust_seal: bool) -> Array | None:
     try:
         whole = np.memmap(path, np.uint64, "r")
         sealed_at, checksum = whole[-2:].tolist()
-        # Any later write moves the file's time off its seal. Only then need it be read in full.
+        # Any later write moves a file's time off its seal. Until then it need not be read in full.
         untouched = trust_seal and path.stat().st_mtime_ns == sealed_at > 0
         if untouched or _checksum(whole[:-2]) == checksum:
             return np.asarray(np.load(path, mmap_mode="r"))

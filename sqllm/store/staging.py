@@ -26,9 +26,7 @@ class Staged(NamedTuple):
     """Text or counts that are ready to become a corpus."""
 
     size: Size
-    windows: Callable[
-        [], Iterable[str]
-    ]  # queries for them in sorted order, each good until the next
+    windows: Callable[[], Iterable[str]]  # queries that make sorted runs, each good until the next
     has_sentences: bool
 
 

@@ -15,9 +15,11 @@ from sqllm.arrays import to_arrow, to_numpy
 from sqllm.kernels.compiler import Ids
 from sqllm.kernels.windows import NO_WORD, cut_windows, sort_windows
 from sqllm.parallel import map_ahead
+from sqllm.settings import BOS_ID
 from sqllm.store.connection import Store
 
 _RUN_BYTES_PER_TOKEN = 6
+_SAMPLE_STEP = 101
 _MOST_SLICES, _LEAST_SLICE = 24, 2**19
 
 
@@ -41,13 +43,23 @@ def _runs(store: Store) -> Iterator[Ids]:
         for batch in store.query(query, sentences).to_arrow_reader(2**15):
             some = to_numpy(batch[0].flatten())
             ids[filled : (filled := filled + len(some))] = some
-        yield ids
+        yield from _within_budget(ids, store.index_memory // (8 * store.settings.order + 8))
+
+
+def _within_budget(ids: Ids, most_windows: int) -> list[Ids]:
+    """Shorter runs, if one word starts more windows than can be sorted at once."""
+    commonest = int(np.bincount(ids[::_SAMPLE_STEP]).max()) * _SAMPLE_STEP
+    runs = -(-commonest // most_windows)
+    if runs == 1:
+        return [ids]
+    starts = np.flatnonzero(ids == BOS_ID)
+    return np.split(ids, np.unique(starts[np.arange(runs) * len(starts) // runs])[1:])
 
 
 def _slices(ids: Ids) -> list[tuple[int, int]]:
     """Ranges of word ids that start about as many windows each."""
     count = min(-(-len(ids) // _LEAST_SLICE), _MOST_SLICES)
-    sample = np.sort(ids[::101])
+    sample = np.sort(ids[::_SAMPLE_STEP])
     inner = sample[np.arange(1, count) * len(sample) // count].tolist()
     return list(pairwise(sorted({int(ids.min()), *inner, int(ids.max()) + 1})))
 

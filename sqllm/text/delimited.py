@@ -58,9 +58,12 @@ def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
     ]
     first = next((row.line for row in rows if _filled(row.names)), 0)
     named = [row for row in rows if find_field(row.names, field)]
-    # A lone cell may be a title. After any wider row, the field's name is just a value.
-    last = next((row.line for row in named if _filled(row.names) > 1), len(top))
-    candidates = [row for row in named if row.line <= last]
+    candidates = [row for row in named if row.line == named[0].line]
+    if all(_filled(row.names) == 1 for row in candidates):  # it may be the title of the next row
+        below = [
+            row.line for row in rows if _filled(row.names) and named and row.line > named[0].line
+        ]
+        candidates += [row for row in named if row.line in below[:1]]
     header = max(
         candidates or (row for row in rows if row.line == first), key=lambda r: _filled(r.names)
     )

@@ -72,12 +72,10 @@ def files_in(path: Path, seen: set[str] | None = None) -> Iterator[Path]:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
     for entry in entries:
-        if not (is_clutter(entry.name) or Path(real).is_relative_to(os.path.realpath(entry))):
+        if not (
+            _CLUTTER.fullmatch(entry.name) or Path(real).is_relative_to(os.path.realpath(entry))
+        ):
             yield from files_in(entry, seen)
-
-
-def is_clutter(name: str) -> bool:
-    return bool(_CLUTTER.fullmatch(name))
 
 
 def _read_text(path: Path, decoding: Decoding, unsure: bool) -> Iterator[Records]:

@@ -1,8 +1,9 @@
 """Where text comes from: files, folders or Python iterables, as batches of records."""
 
 import os
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import TypedDict
@@ -79,21 +80,21 @@ def group_files(
     files: Iterable[TextFile], corpus: str | None, repeats: bool = False
 ) -> list[tuple[str, list[TextFile]]]:
     """Each corpus with its files. Without `repeats`, what is named twice counts once."""
+    from sqllm.text.formats import files_in
+
+    @cache
+    def contents(path: Path) -> set[str]:
+        return set(map(os.path.realpath, files_in(path)))
+
     files = list(files)
     named = {Path(os.path.realpath(file.path)): file for file in files}
-    distinct = [file for path, file in named.items() if not _is_read_with(path, named.keys())]
+    distinct = [
+        file
+        for path, file in named.items()
+        if not any(contents(path) <= contents(folder) for folder in named.keys() & path.parents)
+    ]
     files = files if repeats else distinct
     return [(file.stem, [file]) for file in files] if corpus is None else [(corpus, files)]
-
-
-def _is_read_with(path: Path, others: Set[Path]) -> bool:
-    """Whether one of the others is a folder whose reading takes this path in."""
-    from sqllm.text.formats import is_clutter
-
-    return any(
-        not any(map(is_clutter, path.relative_to(folder).parts)) and os.path.lexists(path)
-        for folder in others & set(path.parents)
-    )
 
 
 def not_text(value: object) -> InputError:
