@@ -46,7 +46,11 @@ class Filler:
         memory = mmap.mmap(-1, 8 * slots(pages), mmap.MAP_PRIVATE)
         with suppress(AttributeError, OSError):  # only Linux has large pages to ask for
             memory.madvise(mmap.MADV_HUGEPAGE)
-        part = start_table(np.frombuffer(memory, np.uint64), *self._shape, first_page)
+        zeros, threads = np.frombuffer(memory, np.uint64), self._store.resources.threads
+        # The first touch of memory is slow, so it is not left to the one thread that inserts.
+        touched = np.array_split(zeros[:: mmap.PAGESIZE // 8], threads)
+        list(map_ahead(lambda slots: np.copyto(slots, 0), touched, threads, threads))
+        part = start_table(zeros, *self._shape, first_page)
         # One thread inserts, in order, while this one reads and hashes.
         for added in map_ahead(lambda entry: insert(part, *entry), entries, threads=1, ahead=4):
             self.added += len(added)

@@ -89,11 +89,12 @@ def match(
         keys, lower, wanted = both_keys[level % 2], classes[level - 1], 0
         for token in range(count - 1):
             keys[token + 1] = extend(histories[token], words[token + 1])
-        for token in range(1, count):
-            places[at(wanted)] = token
             # An n-gram can have been seen only if both its history and its suffix were.
-            possible = (lower[at(token - 1)] != UNSEEN) & (lower[at(token)] != UNSEEN) | gaps
-            wanted += possible & (depths[at(token)] >= level)
+            possible = (lower[token] != UNSEEN) & (lower[token + 1] != UNSEEN) | gaps
+            scratch[token + 1] = possible & (depths[token + 1] >= level)
+        for token in range(1, count):  # apart, so that the loop above runs on vectors
+            places[at(wanted)] = token
+            wanted += scratch[at(token)]
         _find_classes(table, overlay, keys, places[:wanted], classes[level], scratch)
         histories = keys
     return classes

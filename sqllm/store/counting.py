@@ -21,18 +21,20 @@ def recount(
     """Fill a schema's statistics with those of all the given windows."""
     names = {"store": schema, "recount": True}
     ranges = store.run("store/sql/word_ranges", _RANGES, windows=windows).fetchall()
-    source = windows
-    if may_trim and ranges and store.value(store.render("store/sql/is_sorted", windows=windows)):
-        source = _trimmed(store, windows, ranges)
+    trims = (
+        may_trim and ranges and store.value(store.render("store/sql/is_sorted", windows=windows))
+    )
+    if trims:
+        _trim(store, windows, ranges)
     for n in _downwards(store):
         store.execute(f"delete from {schema}.statistics_{n}")
-        count = store.render("store/sql/count", n=n, windows=source)
-        store.execute(f"create or replace temp table counted as {count}", (0, -1))
-        for first_words in ranges:
-            store.execute(f"insert into counted {count}", first_words)
+        counted = store.render("store/sql/count", n=n, windows="trimmed_windows")
+        if not trims:
+            counted = _count_by_range(store, n, windows, ranges)
         statistics = store.render("store/sql/statistics", n=n, **names)
-        store.execute(f"insert into {schema}.statistics_{n} {statistics}")
-    store.execute("drop table counted; drop table if exists trimmed_windows")
+        store.execute(
+            f"insert into {schema}.statistics_{n} with counted as ({counted}) from ({statistics})"
+        )
     _summarize(store, windows=windows, **names)
 
 
@@ -63,7 +65,16 @@ def count_changes(store: Store) -> None:
     _summarize(store, windows="changed_windows", **names)
 
 
-def _trimmed(store: Store, windows: str, ranges: list[Range]) -> str:
+def _count_by_range(store: Store, n: int, windows: str, ranges: list[Range]) -> str:
+    some = f"(from {windows} where w1 between ? and ?)"
+    count = store.render("store/sql/count", n=n, windows=some)
+    store.execute(f"create or replace temp table counted_ranges as {count}", (0, -1))
+    for first_words in ranges:
+        store.execute(f"insert into counted_ranges {count}", first_words)
+    return "from counted_ranges"
+
+
+def _trim(store: Store, windows: str, ranges: list[Range]) -> None:
     store.execute(
         f"create or replace temp table trimmed_windows as select {words(store.settings.order)}, "
         f"count from {windows} limit 0"
@@ -73,14 +84,16 @@ def _trimmed(store: Store, windows: str, ranges: list[Range]) -> str:
         some = ranges[start : start + _RANGES_TRIMMED_AT_ONCE]
         trim = store.render("store/sql/trim_windows", windows=windows, ranges=len(some))
         store.execute(f"insert into trimmed_windows {trim}", [*chain(*some)])
-    return "trimmed_windows"
 
 
 def _downwards(store: Store) -> Iterator[int]:
     order = store.settings.order
+    # These joins have the smaller side on the right. DuckDB cannot tell, and would swap them.
+    store.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
     for n in range(order, 0, -1):
         progress.report("Counting", order - n, order)
         yield n
+    store.execute("reset disabled_optimizers")
 
 
 def _summarize(store: Store, /, **names: object) -> None:

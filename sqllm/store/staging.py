@@ -16,7 +16,7 @@ from sqllm.store.connection import Store
 from sqllm.store.corpora import Size
 from sqllm.store.windows import sorted_windows
 from sqllm.text.sources import Text, batches, no_text
-from sqllm.text.tokenizers import Encoded, Tokenizer, as_arrow
+from sqllm.text.tokenizers import Tokenizer, as_arrow
 
 # Each batch costs a join with the vocabulary, so they should be few.
 _BATCH_CHARACTERS = 8 * 2**20
@@ -51,13 +51,13 @@ def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
 def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryArray, Integers]]:
     """Batches of tokens, with the places where sentences start and the last one ends."""
 
-    def split(encoded: Encoded) -> tuple[pa.DictionaryArray, Integers]:
-        tokens = tokenizer.split(encoded)
+    def split(records: list[str]) -> tuple[pa.DictionaryArray, Integers]:
+        tokens = tokenizer.split(tokenizer.encode_all(records))
         bounds = np.append(np.flatnonzero(tokens.depths == 0), len(tokens.depths))
         return as_arrow(tokens).dictionary_encode(), bounds
 
     empty = True
-    for words, bounds in map_ahead(split, _encoded(tokenizer, text), threads=1, ahead=1):
+    for words, bounds in map_ahead(split, _large_batches(text), threads=2, ahead=1):
         if len(words):
             empty = False
             yield words, bounds
@@ -83,13 +83,13 @@ def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     return ids
 
 
-def _encoded(tokenizer: Tokenizer, text: Text) -> Iterator[Encoded]:
+def _large_batches(text: Text) -> Iterator[list[str]]:
     pending: list[str] = []
     size = 0
     for records in batches(text):
         pending += records
         size += sum(map(len, records)) + len(records)
         if size >= _BATCH_CHARACTERS:
-            yield tokenizer.encode_all(pending)
+            yield pending
             pending, size = [], 0
-    yield tokenizer.encode_all(pending)
+    yield pending

@@ -11,7 +11,7 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arrays import to_arrow, to_numpy
+from sqllm.arrays import to_arrow
 from sqllm.kernels.compiler import Ids
 from sqllm.kernels.windows import NO_WORD, cut_windows, sort_windows
 from sqllm.parallel import map_ahead
@@ -37,12 +37,9 @@ def sorted_windows(store: Store) -> Iterator[str]:
 def _runs(store: Store) -> Iterator[Ids]:
     """The word ids of whole sentences, end to end."""
     most_tokens = store.index_memory // _RUN_BYTES_PER_TOKEN
-    for *sentences, tokens in store.run("store/sql/runs", [most_tokens]).fetchall():
-        ids, filled = np.empty(tokens, np.int32), 0
-        query = "select word_ids from staged_sentences where sentence between ? and ?"
-        for batch in store.query(query, sentences).to_arrow_reader(2**15):
-            some = to_numpy(batch[0].flatten())
-            ids[filled : (filled := filled + len(some))] = some
+    query = "select unnest(word_ids) as ids from staged_sentences where sentence between ? and ?"
+    for sentences in store.run("store/sql/runs", [most_tokens]).fetchall():
+        ids = store.execute(query, sentences).fetchnumpy()["ids"]
         yield from _within_budget(ids, store.index_memory // (8 * store.settings.order + 8))
 
 
