@@ -21,15 +21,15 @@ def recount(
     """Fill a schema's statistics with those of all the given windows."""
     names = {"store": schema, "recount": True}
     ranges = store.run("store/sql/word_ranges", _RANGES, windows=windows).fetchall()
-    trims = (
-        may_trim and ranges and store.value(store.render("store/sql/is_sorted", windows=windows))
-    )
+    is_sorted = store.render("store/sql/is_sorted", windows=windows)
+    trims = may_trim and ranges and store.value(is_sorted)
     if trims:
         _trim(store, windows, ranges)
     for n in _downwards(store):
         store.execute(f"delete from {schema}.statistics_{n}")
-        counted = store.render("store/sql/count", n=n, windows="trimmed_windows")
-        if not trims:
+        if trims:
+            counted = store.render("store/sql/count", n=n, windows="trimmed_windows")
+        else:
             counted = _count_by_range(store, n, windows, ranges)
         statistics = store.render("store/sql/statistics", n=n, **names)
         store.execute(
