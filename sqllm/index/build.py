@@ -8,7 +8,7 @@ import numpy as np
 from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.filling import Filler
 from sqllm.index.folder import Folder, Pieces
-from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
+from sqllm.index.segments import CLASS_COLUMNS, NO_CLASSES, Index, Segment
 from sqllm.kernels.compiler import Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
@@ -23,22 +23,27 @@ _OVERLAY_ENTRIES = 20_000
 
 def build_index(store: Store, folder: Folder) -> Index:
     table, classes = build_base(store, "_store")
-    no_overlay = Segment.save(folder, empty_table(0, 0), classes[:, :0])
+    no_overlay = Segment.save(folder, empty_table(0, 0), NO_CLASSES)
     return Index(Segment.save(folder, table, classes), no_overlay)
 
 
-def build_base(store: Store, schema: str) -> tuple[Pieces, Integers]:
+def build_base(store: Store, schema: str) -> tuple[Pieces, Pieces]:
     """The table and the classes of a schema's statistics, over the whole vocabulary."""
     keys_by_id = keys_of_words(store, "_store.vocabulary")
     sources = _sources(store, f"{schema}.statistics", "_store.vocabulary")
     fixed = _fixed_classes(store.settings.order)
-    classes = _classify(store, sources, fixed, first_id=fixed.shape[1])
+    count = fixed.shape[1] + _classify(store, sources, first_id=fixed.shape[1])
+
+    def classes() -> Iterator[Integers]:  # fetched once the table has given its memory back
+        yield _new_classes(store, fixed, first_id=fixed.shape[1])
+
     ngrams = len(keys_by_id) + store.value(
         f"select coalesce(sum(ngrams), 0) from {schema}.counts_of_counts "
         "where n > 1 and not adjusted"
     )
     entries = chain(_entries(store, sources, keys_by_id), window_starts(store, schema, keys_by_id))
-    return Filler(store, ngrams, classes.shape[1]).fill(entries), classes
+    table = Filler(store, ngrams, count).fill(entries)
+    return table, Pieces(fixed.dtype, (len(fixed), count), classes())
 
 
 def update_index(store: Store, folder: Folder, index: Index) -> Index:
@@ -54,7 +59,8 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     sources = _sources(
         store, "changed", "(from _store.vocabulary semi join changed_words using (word_id))"
     )
-    classes = _classify(store, sources, index.overlay.classes, index.class_count)
+    _classify(store, sources, index.class_count)
+    classes = _new_classes(store, index.overlay.classes, index.class_count)
     entries = list(_entries(store, sources, keys_by_id))
     for n in orders:
         fixed = {"UNSEEN": UNSEEN, "singleton_class": _singleton_class(n)}
@@ -87,9 +93,14 @@ def _fixed_classes(order: int) -> Integers:
     return classes
 
 
-def _classify(store: Store, sources: Sequence[str], earlier: Integers, first_id: int) -> Integers:
-    """Put the distinct statistics of each order into `new_classes`, and after `earlier`."""
-    store.run("index/sql/classes", {"first_id": first_id}, sources=sources)
+def _classify(store: Store, sources: Sequence[str], first_id: int) -> int:
+    """Put the distinct statistics of each order into `new_classes`, and give their number."""
+    made = store.run("index/sql/classes", {"first_id": first_id}, sources=sources)
+    return int(made.fetchall()[0][0])
+
+
+def _new_classes(store: Store, earlier: Integers, first_id: int) -> Integers:
+    """`earlier`, and then the rows of `new_classes`."""
     count = store.value("select count(*) from new_classes")
     classes = np.empty((len(CLASS_COLUMNS), earlier.shape[1] + count), np.int64)
     classes[:, : earlier.shape[1]] = earlier

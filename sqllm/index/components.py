@@ -8,19 +8,17 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from sqllm.index.folder import Pieces
-from sqllm.index.segments import CLASS_COLUMNS, Index, Segment
+from sqllm.index.segments import NO_CLASSES, Index, Segment
 from sqllm.index.snapshot import Snapshot
-from sqllm.kernels.compiler import Floats, Integers, Keys
+from sqllm.kernels.compiler import Floats, Keys
 from sqllm.kernels.table import empty_table
 from sqllm.smoothing.registry import IMPORTED, Method
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
 
-_NO_OVERLAY = Segment("", empty_table(0, 0), np.zeros((len(CLASS_COLUMNS), 0), np.int64))
+_NO_OVERLAY = Segment("", empty_table(0, 0), NO_CLASSES)
 _NO_OVERLAY.table.flags.writeable = False  # like a mapped table, so the same machine code serves
 
 
@@ -82,7 +80,7 @@ class Source:
         if self._corpus is None:
             return self._snapshot.index
 
-        def build(store: "Store") -> tuple[Pieces, Integers]:
+        def build(store: "Store") -> tuple[Pieces, Pieces]:
             from sqllm.index.build import build_base
 
             return build_base(store, self.relations["store"])

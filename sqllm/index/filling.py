@@ -15,7 +15,7 @@ from sqllm.parallel import map_ahead
 from sqllm.store.connection import Store
 
 _ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
-_ENTRIES_PER_READ = 2**20
+_ENTRIES_PER_READ = 2**17
 _PIECE_SLOTS = 2**21
 _MOST_PARTS = 200  # each is an open file
 

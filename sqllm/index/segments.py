@@ -12,6 +12,7 @@ from sqllm.settings import STATISTICS
 
 CLASS_COLUMNS = ("n", *STATISTICS)
 _PARTS = ("table", "classes", "entries")
+NO_CLASSES = np.zeros((len(CLASS_COLUMNS), 0), np.int64)
 _NO_ENTRIES = np.zeros((2, 0), np.uint64)
 
 
@@ -36,7 +37,11 @@ class Segment:
 
     @classmethod
     def save(
-        cls, folder: Folder, table: Keys | Pieces, classes: Integers, entries: Keys = _NO_ENTRIES
+        cls,
+        folder: Folder,
+        table: Keys | Pieces,
+        classes: Integers | Pieces,
+        entries: Keys = _NO_ENTRIES,
     ) -> "Segment":
         id, arrays = new_id(), (table, classes, entries)
         return cls(id, *map(folder.save, (f"{id}.{part}" for part in _PARTS), arrays))

@@ -21,7 +21,7 @@ from sqllm.kernels.compiler import (
 )
 from sqllm.kernels.keys import extend, unknown_key, word_keys
 from sqllm.kernels.splitting import split
-from sqllm.kernels.table import KEYS_AHEAD, expect, find, find_all, has_gaps
+from sqllm.kernels.table import KEYS_AHEAD, expect, find, find_all, has_gaps, is_empty
 from sqllm.smoothing.registry import Form
 
 UNSEEN, EMPTY_HISTORY = 0, 1  # the two classes that every index has
@@ -35,6 +35,7 @@ LOG10_KNOWN, LOG10_UNKNOWN, SENTENCES, TOKENS, OOV = range(TOTALS)
 _BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
 _PIECE_BYTES = 2**15
 _FEW_TOKENS = 128
+_CACHED_SLOTS = 2**22  # a smaller table stays in the processor's cache
 _WEIGHTS_AHEAD = 96
 _NEAR_UNDERFLOW = 1e-100
 
@@ -45,12 +46,30 @@ def class_of(table: Keys, overlay: Keys, key: np.uint64) -> int:
     return find(overlay, key, find(table, key, UNSEEN))
 
 
+@kernel
+def _scratch(places: int) -> Integers:
+    return np.zeros(2 * places + KEYS_AHEAD, np.int64)
+
+
 @inline
 def _find_classes(
     table: Keys, overlay: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers
 ) -> None:
-    find_all(table, keys, places, class_ids, scratch)
+    """Set the classes at some places, which start as UNSEEN. `scratch` is from `_scratch`."""
+    if is_empty(overlay):
+        find_all(table, keys, places, class_ids, scratch)
+        return
+    for index in range(len(places)):
+        class_ids[at(places[index])] = -1
     find_all(overlay, keys, places, class_ids, scratch)
+    # Updates touch the common n-grams, so few are left for the table.
+    rest, left = scratch[len(scratch) - len(places) :], 0
+    for index in range(len(places)):
+        place = at(places[index])
+        rest[at(left)] = place
+        left += class_ids[place] < 0
+        class_ids[place] = max(class_ids[place], UNSEEN)
+    find_all(table, keys, rest[:left], class_ids, scratch)
 
 
 @inline
@@ -73,10 +92,10 @@ def match(
     With `mark_unknown`, the keys of words that the table lacks become that of `<unk>`, in place.
     """
     count = len(words)
-    if count < _FEW_TOKENS:
+    if count < _FEW_TOKENS and len(table) > _CACHED_SLOTS:
         _expect_all_ngrams(table, words, order)
     classes = np.zeros((order, count), np.int32)
-    places, scratch = np.arange(count), np.zeros(count + KEYS_AHEAD, np.int64)
+    places, scratch = np.arange(count), _scratch(count)
     _find_classes(table, overlay, words, places, classes[0], scratch)
     for token in range(count):
         if mark_unknown and classes[0, token] == UNSEEN:
@@ -161,7 +180,7 @@ def continuations(
     places, lower, scratch = (
         np.arange(count),
         np.empty(count),
-        np.zeros(count + KEYS_AHEAD, np.int64),
+        _scratch(count),
     )
     keys, found = np.empty(count, np.uint64), np.empty(count, np.int32)
     for start in range(len(context) - 1, -1, -1):

@@ -44,6 +44,11 @@ def start_table(zeros: Keys, all_pages: int, classes: int, has_gaps: bool, first
 
 
 @inline
+def is_empty(table: Keys) -> bool:
+    return len(table) == _HEADER
+
+
+@inline
 def has_gaps(table: Keys) -> bool:
     return bool(table[_HAS_GAPS])
 
@@ -90,15 +95,21 @@ def _probe(table: Keys, start: int, key: np.uint64, class_bits: np.uint64) -> tu
 
 
 @inline
+def _or_else(class_id: int, default: int) -> int:
+    """`default` in place of -1. The compiler would turn anything plainer into a branch."""
+    return class_id + ((default + 1) & class_id >> 63)
+
+
+@inline
 def find(table: Keys, key: np.uint64, default: int) -> int:
     """The key's class id."""
-    if len(table) == _HEADER:
+    if is_empty(table):
         return default
     start = _home(table, key)
     while True:
         class_id, goes_on = _probe(table, start, key, table[_CLASS_BITS])
         if not goes_on:
-            return default + (class_id - default) * (class_id >= 0)
+            return _or_else(class_id, default)
         start = _next_bucket(start)
 
 
@@ -108,7 +119,7 @@ def find_all(table: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch:
 
     `scratch` needs KEYS_AHEAD more items than there are places.
     """
-    if len(table) == _HEADER:
+    if is_empty(table):
         return
     buckets, class_bits = table[_BUCKET_COUNT], table[_CLASS_BITS]
     for index in range(len(places)):
@@ -120,7 +131,7 @@ def find_all(table: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch:
         prefetch(table, scratch[index + KEYS_AHEAD])
         place, start = at(places[index]), scratch[index]
         class_id, goes_on = _probe(table, start, keys[place], class_bits)
-        class_ids[place] += (class_id - class_ids[place]) * (class_id >= 0)
+        class_ids[place] = _or_else(class_id, class_ids[place])
         prefetch(table, start + goes_on * _BUCKET)
         scratch[at(unsettled)] = place
         unsettled += goes_on
