@@ -177,11 +177,7 @@ def continuations(
         _expect_weights(weights, unigrams, index)
         probabilities[index] = raise_order(weights, form, EMPTY_HISTORY, unigrams[index], uniform)
     count = len(words)
-    places, lower, scratch = (
-        np.arange(count),
-        np.empty(count),
-        _scratch(count),
-    )
+    places, lower, scratch = np.arange(count), np.empty(count), _scratch(count)
     keys, found = np.empty(count, np.uint64), np.empty(count, np.int32)
     for start in range(len(context) - 1, -1, -1):
         history_key = context[start]
