@@ -76,6 +76,12 @@ def expect(table: Keys, key: np.uint64) -> None:
 
 
 @inline
+def _fingerprint(key: np.uint64, class_bits: np.uint64) -> np.uint64:
+    """The key's low bits, where a slot holds them."""
+    return key << class_bits << _ONE
+
+
+@inline
 def _overflow_slot(start: int, key: np.uint64) -> np.uint64:
     return at(start) + key % np.uint64(_BUCKET)
 
@@ -87,7 +93,7 @@ def _probe(table: Keys, start: int, key: np.uint64, class_bits: np.uint64) -> tu
     This is arithmetic, because branches here would often be mispredicted.
     """
     overflow = _ONE << class_bits
-    matching = compare8(table, start, key << class_bits << _ONE, overflow << _ONE)
+    matching = compare8(table, start, _fingerprint(key, class_bits), overflow << _ONE)
     slot = table[at(start + trailing_zeros(matching | 1 << _BUCKET) % _BUCKET)]
     class_id = int(np.int64(slot & overflow - _ONE)) * (matching != 0) - 1
     overflowed = int(np.int64(table[_overflow_slot(start, key)] >> class_bits))
@@ -174,12 +180,12 @@ def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Intege
 def _insert_one(table: Keys, key: np.uint64, class_id: int) -> bool:
     start, class_bits = _home(table, key), table[_CLASS_BITS]
     while True:
-        present, _ = _probe(table, start, key, class_bits)
-        if present >= 0:
+        earlier_id, _ = _probe(table, start, key, class_bits)
+        if earlier_id >= 0:
             return False
         free = compare8(table, start, 0, 1)
         if free:
-            slot = key << class_bits << _ONE | np.uint64(class_id + 1)
+            slot = _fingerprint(key, class_bits) | np.uint64(class_id + 1)
             table[at(start + trailing_zeros(free))] = slot
             return True
         table[_overflow_slot(start, key)] |= _ONE << class_bits
