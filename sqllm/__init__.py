@@ -7,8 +7,8 @@ from sqllm.errors import BusyError, InputError, ModelError, OptionError, QueryEr
 from sqllm.text.sources import TextFile
 
 if TYPE_CHECKING:
+    from sqllm.interop.shards.counting import count
     from sqllm.model import Model
-    from sqllm.shards.counting import count
 
 __all__ = [
     "BusyError",
@@ -25,6 +25,6 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     # These bring in Numba, which `sqllm --help` should not wait for.
-    if module := {"Model": "sqllm.model", "count": "sqllm.shards.counting"}.get(name):
+    if module := {"Model": "sqllm.model", "count": "sqllm.interop.shards.counting"}.get(name):
         return getattr(import_module(module), name)
     raise AttributeError(f"module 'sqllm' has no attribute {name!r}")

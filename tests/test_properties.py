@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import contents, count_ngrams, random_lines
 
-from sqllm.index import build as index_build
+from sqllm.indexing import build as index_build
 from sqllm.store import update
 
 

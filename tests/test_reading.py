@@ -6,7 +6,7 @@ import pytest
 from xopen import xopen
 
 from sqllm import InputError, OptionError, TextFile
-from sqllm.paths import COMPRESSION_SUFFIXES
+from sqllm.support.paths import COMPRESSION_SUFFIXES
 from sqllm.text import lines
 from sqllm.text.sources import batches
 

@@ -248,7 +248,7 @@ def test_arbitrary_bytes_give_records_or_an_error(build, tmp_path):
 def test_arbitrary_bytes_give_ngrams_or_an_error(tmp_path):
     from test_arpa import SMALL
 
-    from sqllm.arpa.reading import ArpaFile
+    from sqllm.interop.arpa.reading import ArpaFile
 
     outcomes = set()
     for content in mutations(0, SMALL.encode(), 4000):

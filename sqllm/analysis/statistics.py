@@ -8,8 +8,8 @@ from sqllm.store.corpora import corpus_names, require_corpus
 from sqllm.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
-    from sqllm.rows import Rows
     from sqllm.store.connection import Store
+    from sqllm.support.rows import Rows
 
 
 def ngrams(store: "Store", n: int, corpus: str | None, top: int) -> "Rows":

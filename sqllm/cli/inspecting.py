@@ -8,7 +8,7 @@ from typer import Argument
 
 from sqllm.cli.options import Budget, ModelPath, OutputFormat, open_model, with_options
 from sqllm.cli.output import Format, print_rows, resolve, write
-from sqllm.paths import STDIN
+from sqllm.support.paths import STDIN
 
 
 @with_options

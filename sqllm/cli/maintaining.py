@@ -61,7 +61,7 @@ def count(
 
     Example: sqllm count crawl/ crawl_counts --order 5 --engine spark
     """
-    from sqllm.shards.counting import count
+    from sqllm.interop.shards.counting import count
 
     settings = (
         DEFAULT_ORDER if order is None else order,

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 from sqllm.cli.output import Format
-from sqllm.resources import LimitOptions, ResourceOptions
 from sqllm.scoring.options import ScoringOptions
 from sqllm.settings import DEFAULT_ORDER, MAX_ORDER
 from sqllm.smoothing.registry import METHODS
+from sqllm.support.resources import LimitOptions, ResourceOptions
 from sqllm.text.records import INPUT_FORMATS
 from sqllm.text.sources import ReadingOptions
 

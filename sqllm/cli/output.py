@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from sqllm.cli.terminal import UNPRINTABLE, bar, printable
 
 if TYPE_CHECKING:
-    from sqllm.rows import Rows
+    from sqllm.support.rows import Rows
 
 Batches = Iterable[Sequence[Sequence[Any]]]
 

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from sqllm import progress
+from sqllm.support import progress
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -63,7 +63,7 @@ def add(
     if bool(files) == bool(counts):
         raise OptionError("there must be one thing to add: give either FILE... or --counts DIR")
     if counts and not os.path.lexists(model):
-        from sqllm.shards.merging import settings_of_shards
+        from sqllm.interop.shards.merging import settings_of_shards
 
         given = {name: value for name, value in settings.items() if value is not None}
         settings = settings_of_shards(counts) | given

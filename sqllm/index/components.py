@@ -58,12 +58,12 @@ class Source:
         cached, name = self._snapshot.cached, f"{self._name}.{method.name}"
 
         def list_ngrams(store: "Store") -> Iterator[Pieces]:
-            from sqllm.index.listed import list_method
+            from sqllm.indexing.listed import list_method
 
             return list_method(store, method, **self.relations)
 
         def weigh_classes(store: "Store") -> tuple[Floats]:
-            from sqllm.index.weights import class_weights
+            from sqllm.indexing.weights import class_weights
 
             classes = index.base.classes, index.overlay.classes
             return (class_weights(store, classes, method, order, **self.relations),)
@@ -81,7 +81,7 @@ class Source:
             return self._snapshot.index
 
         def build(store: "Store") -> tuple[Pieces, Pieces]:
-            from sqllm.index.build import build_base
+            from sqllm.indexing.build import build_base
 
             return build_base(store, self.relations["store"])
 

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sqllm.drafts import draft_of
 from sqllm.errors import ModelError
-from sqllm.paths import index_folder, make_index_folder
+from sqllm.support.drafts import draft_of
+from sqllm.support.paths import index_folder, make_index_folder
 
 Array = NDArray[Any]
 _MANIFEST, _LOCK = "manifest.json", "build.lock"

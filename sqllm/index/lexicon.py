@@ -35,7 +35,7 @@ class Lexicon:
 
 
 def _derive(store: "Store") -> tuple[Array, ...]:
-    from sqllm.index.fetching import keys_of_words
+    from sqllm.indexing.fetching import keys_of_words
 
     store.execute(
         "create or replace temp table ranks as "
@@ -46,6 +46,6 @@ def _derive(store: "Store") -> tuple[Array, ...]:
     keys = keys_of_words(store, "(select rank as word_id, word from ranks)")
     pairs = np.zeros(0, np.int64)
     if store.settings.order > 1:
-        pairs = store.run("index/sql/followers", imported=store.is_imported).fetchnumpy()["pair"]
+        pairs = store.run("indexing/sql/followers", imported=store.is_imported).fetchnumpy()["pair"]
     firsts = np.searchsorted(pairs >> 32, np.arange(len(keys) + 1))
     return spelling, keys, firsts, pairs & 0xFFFFFFFF

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from sqllm.index.folder import Array, Folder, Pieces
 from sqllm.index.segments import Index, Segment
-from sqllm.paths import log_files
 from sqllm.settings import Settings
+from sqllm.support.paths import log_files
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store

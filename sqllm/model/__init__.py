@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqllm.errors import ModelExistsError, SqllmError
-from sqllm.files import ModelFiles
+from sqllm.lifecycle.files import ModelFiles
 from sqllm.model.querying import QueryMethods
 from sqllm.model.scoring import ScoringMethods
-from sqllm.paths import StrPath, as_list
-from sqllm.resources import ResourceOptions, Resources
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
+from sqllm.support.paths import StrPath, as_list
+from sqllm.support.resources import ResourceOptions, Resources
 from sqllm.text.sources import ReadingOptions, Text, TextFile, group_files
 from sqllm.text.tokenizers import tokenizer_settings
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
-    from sqllm.checking import Finding
+    from sqllm.lifecycle.checking import Finding
     from sqllm.store.update import Change, Update
     from sqllm.store.word_list import WordList
 
@@ -69,7 +69,7 @@ class Model(ScoringMethods, QueryMethods):
         **resources: Unpack[ResourceOptions],
     ) -> Self:
         """Make a model of an ARPA file. It scores, predicts and answers SQL, but has no counts."""
-        from sqllm.arpa.importing import import_arpa
+        from sqllm.interop.arpa.importing import import_arpa
 
         settings = Settings(lowercase=bool(lowercase), **tokenizer_settings(tokenizer))
         files = ModelFiles(Path(os.path.realpath(path)), Resources.of(**resources))
@@ -145,7 +145,7 @@ class Model(ScoringMethods, QueryMethods):
         replace: bool = False,
     ) -> list["Change"]:
         """Merge shards written by `sqllm.count`. Without `corpus`, each folder is a corpus."""
-        from sqllm.shards.merging import parts_in, stage_counts
+        from sqllm.interop.shards.merging import parts_in, stage_counts
 
         changes = []
         with self._updating() as update:
@@ -168,7 +168,7 @@ class Model(ScoringMethods, QueryMethods):
 
     def check(self) -> list["Finding"]:
         """Recount and compare, then verify the index and that probabilities sum to 1."""
-        from sqllm.checking import check
+        from sqllm.lifecycle.checking import check
 
         return check(self._files)
 

@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Self, Unpack
 
-from sqllm.files import ModelFiles
-from sqllm.paths import StrPath
-from sqllm.resources import ResourceOptions, Resources
+from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.scorers import Scorers
+from sqllm.support.paths import StrPath
+from sqllm.support.resources import ResourceOptions, Resources
 
 
 class OpenedModel:

@@ -5,17 +5,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Unpack
 
 from sqllm.analysis import statistics
-from sqllm.drafts import open_output
 from sqllm.model.opened import OpenedModel
-from sqllm.paths import StrPath
 from sqllm.scoring import comparison
 from sqllm.scoring.choice import choose
 from sqllm.scoring.options import ScoringOptions
+from sqllm.support.drafts import open_output
+from sqllm.support.paths import StrPath
 from sqllm.text.sources import Text, all_records
 
 if TYPE_CHECKING:
-    from sqllm.rows import Rows
     from sqllm.store.connection import Bindings, Store
+    from sqllm.support.rows import Rows
 
 Asked = ParamSpec("Asked")
 
@@ -23,7 +23,7 @@ Asked = ParamSpec("Asked")
 class QueryMethods(OpenedModel):
     def sql(self, query: str, parameters: "Bindings" = None) -> "Rows":
         """Run a read-only query."""
-        from sqllm.rows import Rows
+        from sqllm.support.rows import Rows
 
         return Rows.concatenate(self.sql_batches(query, parameters))
 
@@ -99,7 +99,7 @@ class QueryMethods(OpenedModel):
         **options: Unpack[ScoringOptions],
     ) -> list[int]:
         """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
-        from sqllm.arpa import exporting
+        from sqllm.interop.arpa import exporting
 
         with (
             self._files.reading() as store,

@@ -13,8 +13,8 @@ from sqllm.kernels.compiler import Floats, Ids, Integers, Keys, bound
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import score_one
 from sqllm.kernels.splitting import Tokens
-from sqllm.parallel import map_ahead
 from sqllm.smoothing.registry import Method
+from sqllm.support.parallel import map_ahead
 from sqllm.text.sources import Text, batches
 from sqllm.text.tokenizers import Tokenizer
 

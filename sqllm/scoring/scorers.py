@@ -5,15 +5,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from sqllm.files import Derived, ModelFiles
 from sqllm.index.components import Source
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.snapshot import Snapshot
-from sqllm.progress import notices
+from sqllm.lifecycle.files import Derived, ModelFiles
 from sqllm.scoring.choice import choose
 from sqllm.scoring.options import Key, ScoringOptions, cache_key
 from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorer import Scorer
+from sqllm.support.progress import notices
 from sqllm.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:

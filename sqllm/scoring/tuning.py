@@ -12,13 +12,12 @@ import pyarrow as pa
 from scipy.optimize import minimize, minimize_scalar
 from scipy.sparse import csr_array, vstack
 
-from sqllm import progress
 from sqllm.errors import OptionError
-from sqllm.files import ModelFiles
-from sqllm.index.weights import class_weights
+from sqllm.indexing.weights import class_weights
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN, combine
 from sqllm.kernels.splitting import Tokens
+from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.mixing import fit_weights
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.scorer import Scorer
@@ -27,6 +26,7 @@ from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
 from sqllm.store import mixture
 from sqllm.store.configuration import Tuned, write_tuned
 from sqllm.store.connection import Store
+from sqllm.support import progress
 from sqllm.text.sources import no_text
 
 

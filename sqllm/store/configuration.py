@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from sqllm.errors import OptionError
 from sqllm.mix import Mix
-from sqllm.progress import notices
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
 from sqllm.store import mixture
 from sqllm.store.connection import Store
 from sqllm.store.views import create_default_views
+from sqllm.support.progress import notices
 
 Value = str | float
 _PARAMETERS = {

@@ -10,14 +10,14 @@ from typing import IO, Any
 import duckdb
 import pyarrow as pa
 
-from sqllm import progress
 from sqllm.errors import ModelError, no_counts
-from sqllm.paths import log_files
-from sqllm.resources import Resources
-from sqllm.rows import Rows
 from sqllm.settings import MAX_ORDER, Settings
 from sqllm.smoothing.registry import IMPORTED
-from sqllm.templates import render
+from sqllm.support import progress
+from sqllm.support.paths import log_files
+from sqllm.support.resources import Resources
+from sqllm.support.rows import Rows
+from sqllm.support.templates import render
 
 FORMAT = "0001"  # the newest migration
 Bindings = Sequence[Any] | Mapping[str, Any] | None

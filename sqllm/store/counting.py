@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from itertools import chain
 
-from sqllm import progress
 from sqllm.store.connection import Store
 from sqllm.store.corpora import require_corpus
-from sqllm.templates import words
+from sqllm.support import progress
+from sqllm.support.templates import words
 
 # Few, because windows from many small additions are read again for each range.
 _RANGES = {"most_ranges": 12, "least_windows": 10**6}

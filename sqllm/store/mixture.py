@@ -3,9 +3,9 @@
 import json
 
 from sqllm.mix import Mix, resolve_mix
-from sqllm.progress import notices
 from sqllm.store.connection import Store
 from sqllm.store.corpora import corpus_names, find_corpus
+from sqllm.support.progress import notices
 
 
 def write(store: Store, mix: Mix | None) -> None:

@@ -12,13 +12,13 @@ from typing import Any
 
 import duckdb
 
-from sqllm import progress
-from sqllm.drafts import draft_of
 from sqllm.errors import BusyError, ModelError, NotADatabaseError, kenlm_binary
-from sqllm.paths import log_files, require_file
-from sqllm.resources import Resources
 from sqllm.store.connection import DUCKDB_SHARE, FORMAT, Store
-from sqllm.store.locking import StoreLock
+from sqllm.support import progress
+from sqllm.support.drafts import draft_of
+from sqllm.support.locking import StoreLock
+from sqllm.support.paths import log_files, require_file
+from sqllm.support.resources import Resources
 
 _DEFAULT_LIMIT = "35%"  # of the machine's memory, or of a container's limit
 _RETRY_SECONDS = 0.02

@@ -7,10 +7,10 @@ import duckdb
 import pyarrow as pa
 
 from sqllm.errors import QueryError
-from sqllm.progress import notices
-from sqllm.rows import Rows
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.store.connection import FORMAT, Bindings, Store
+from sqllm.support.progress import notices
+from sqllm.support.rows import Rows
 
 _BATCH_ROWS = 2**14
 _READING = ("SELECT", "EXPLAIN", "PRAGMA", "CALL", "MULTI")

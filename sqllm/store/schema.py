@@ -11,15 +11,15 @@ import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
 
-from sqllm.drafts import draft_of, publish_new
 from sqllm.errors import ModelError, ModelExistsError
-from sqllm.paths import log_files
-from sqllm.resources import Resources
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import STORAGE_VERSION, Store
 from sqllm.store.opening import open_store
 from sqllm.store.views import create_views
-from sqllm.templates import PACKAGE
+from sqllm.support.drafts import draft_of, publish_new
+from sqllm.support.paths import log_files
+from sqllm.support.resources import Resources
+from sqllm.support.templates import PACKAGE
 
 
 def migrations_folder() -> Path:

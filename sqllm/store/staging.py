@@ -7,14 +7,14 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arrays import to_arrow, to_numpy
 from sqllm.errors import InputError
 from sqllm.kernels.compiler import Ids, Integers
-from sqllm.parallel import map_ahead
 from sqllm.settings import MAX_VOCABULARY, UNK_ID
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Size
 from sqllm.store.windows import sorted_windows
+from sqllm.support.arrays import to_arrow, to_numpy
+from sqllm.support.parallel import map_ahead
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Tokenizer, as_arrow
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Literal, NamedTuple
 
-from sqllm import progress
 from sqllm.errors import ModelError, OptionError
 from sqllm.store import configuration, counting, mixture
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Corpus, Size, find_corpus, require_corpus
 from sqllm.store.staging import Staged, stage_text
-from sqllm.templates import words
+from sqllm.support import progress
+from sqllm.support.templates import words
 from sqllm.text.sources import Text
 
 Action = Literal["added", "appended", "replaced", "unchanged", "removed"]

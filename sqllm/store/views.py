@@ -7,7 +7,7 @@ from pathlib import Path
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS
 from sqllm.store.connection import Store
-from sqllm.templates import summary
+from sqllm.support.templates import summary
 
 
 def create_views(store: Store) -> None:

@@ -11,12 +11,12 @@ from itertools import pairwise
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arrays import to_arrow
 from sqllm.kernels.compiler import Ids
 from sqllm.kernels.windows import NO_WORD, cut_windows, sort_windows
-from sqllm.parallel import map_ahead
 from sqllm.settings import BOS_ID
 from sqllm.store.connection import Store
+from sqllm.support.arrays import to_arrow
+from sqllm.support.parallel import map_ahead
 
 _RUN_BYTES_PER_TOKEN = 6
 _SAMPLE_STEP = 101

@@ -7,10 +7,10 @@ from itertools import chain
 import pyarrow as pa
 
 from sqllm.errors import InputError, ModelError
-from sqllm.paths import StrPath
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import Store
 from sqllm.store.staging import word_ids
+from sqllm.support.paths import StrPath
 from sqllm.text.sources import TextFile, batches, no_text
 from sqllm.text.tokenizers import Tokenizer, spelled, verbatim
 

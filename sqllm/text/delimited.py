@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqllm.errors import InputError
-from sqllm.paths import describe
+from sqllm.support.paths import describe
 from sqllm.text.fields import find_field, require_field
 from sqllm.text.lines import MAX_LINE_CHARACTERS, Decoding, read_lines
 from sqllm.text.records import Records

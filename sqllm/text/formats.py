@@ -9,9 +9,9 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
-from sqllm import progress
 from sqllm.errors import InputError, OptionError
-from sqllm.paths import describe, without_compression
+from sqllm.support import progress
+from sqllm.support.paths import describe, without_compression
 from sqllm.text.delimited import read_delimited
 from sqllm.text.fields import DEFAULT_FIELD, find_field, require_field
 from sqllm.text.lines import Decoding, read_chunks, read_lines

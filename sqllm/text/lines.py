@@ -13,9 +13,9 @@ from typing import BinaryIO, cast
 import webencodings
 from xopen import xopen
 
-from sqllm import progress
 from sqllm.errors import InputError, OptionError
-from sqllm.paths import STDIN, describe
+from sqllm.support import progress
+from sqllm.support.paths import STDIN, describe
 
 MAX_LINE_CHARACTERS = 128 * 2**20
 _CHUNK_BYTES = 2**20

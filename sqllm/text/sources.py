@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from sqllm.errors import EmptyTextError, InputError
-from sqllm.paths import STDIN, StrPath, describe, without_compression
+from sqllm.support.paths import STDIN, StrPath, describe, without_compression
 from sqllm.text.records import Records
 
 _BATCH_CHARACTERS = 2**19

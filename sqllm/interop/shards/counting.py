@@ -8,16 +8,16 @@ from typing import Unpack
 import duckdb
 import pyarrow as pa
 
-from sqllm import progress
-from sqllm.drafts import draft_of
 from sqllm.errors import OptionError, SqllmError
-from sqllm.paths import StrPath, as_list
-from sqllm.resources import Resources
+from sqllm.interop.shards.format import SETTINGS_COLUMN, label
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
-from sqllm.shards.format import SETTINGS_COLUMN, label
 from sqllm.store.opening import connect
 from sqllm.store.staging import tokenized
-from sqllm.templates import render
+from sqllm.support import progress
+from sqllm.support.drafts import draft_of
+from sqllm.support.paths import StrPath, as_list
+from sqllm.support.resources import Resources
+from sqllm.support.templates import render
 from sqllm.text.sources import ReadingOptions, TextFile, group_files
 from sqllm.text.tokenizers import Tokenizer, tokenizer_settings
 
@@ -51,7 +51,7 @@ def count(
             raise OptionError(f"{out} exists and is not an empty folder: name a new one, and last")
         with draft_of(folder) as draft:
             if engine == "spark":
-                from sqllm.shards.spark import count_on_spark
+                from sqllm.interop.shards.spark import count_on_spark
 
                 count_on_spark(files, draft, settings, resources, master)
             else:
@@ -74,12 +74,12 @@ def _count_on_duckdb(
     files: Sequence[TextFile], folder: Path, settings: Settings, resources: Resources
 ) -> None:
     with connect(folder, resources) as (connection, _):
-        connection.execute(render("shards/sql/spark_names"))
+        connection.execute(render("interop/shards/sql/spark_names"))
         connection.execute("create table sentences (tokens varchar[])")
         for batch in (batch for file in files for batch in sentences(file, settings)):
             connection.from_arrow(batch).insert_into("sentences")
         progress.report("Counting")
-        counts = render("shards/sql/count", order=settings.order)
+        counts = render("interop/shards/sql/count", order=settings.order)
         connection.execute(
             f"copy (select *, $label as {SETTINGS_COLUMN} from ({counts})) "
             "to $folder (format parquet, file_size_bytes '256MB', filename_pattern 'part-{uuid}')",

@@ -9,7 +9,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from sqllm.paths import index_folder, make_index_folder
+from sqllm.support.paths import index_folder, make_index_folder
 
 _SLOTS, _SLOT_BYTES = 64, 16  # where holders leave their process ids, for the waiters' message
 

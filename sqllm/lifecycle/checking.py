@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm import progress
-from sqllm.files import ModelFiles
-from sqllm.index.build import window_starts
-from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.segments import Index
 from sqllm.index.snapshot import Snapshot
+from sqllm.indexing.build import window_starts
+from sqllm.indexing.fetching import columns, keys_of_ngrams, keys_of_words
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.scoring import UNSEEN, match
+from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorers import Scorers
 from sqllm.settings import BOS, EOS, STATISTICS
 from sqllm.store.connection import Store
 from sqllm.store.counting import count_apart
-from sqllm.templates import words
+from sqllm.support import progress
+from sqllm.support.templates import words
 
 _HISTORIES = 300
 _TOLERANCE = 1e-8

@@ -5,10 +5,10 @@ from itertools import chain
 
 import numpy as np
 
-from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
-from sqllm.index.filling import Filler
 from sqllm.index.folder import Folder, Pieces
 from sqllm.index.segments import CLASS_COLUMNS, NO_CLASSES, Index, Segment
+from sqllm.indexing.fetching import columns, keys_of_ngrams, keys_of_words
+from sqllm.indexing.filling import Filler
 from sqllm.kernels.compiler import Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
@@ -64,7 +64,9 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
     entries = list(_entries(store, sources, keys_by_id))
     for n in orders:
         fixed = {"UNSEEN": UNSEEN, "singleton_class": _singleton_class(n)}
-        entries += _fetch(store, store.render("index/sql/rare_entries", n=n, **fixed), keys_by_id)
+        entries += _fetch(
+            store, store.render("indexing/sql/rare_entries", n=n, **fixed), keys_by_id
+        )
     entries.append((old_keys, old_ids.astype(np.int32)))  # last, as a key's first entry wins
     keys, class_ids = map(np.concatenate, zip(*entries, strict=True))
     class_ids, classes = _drop_unused(class_ids, classes, first_id=index.base.classes.shape[1])
@@ -76,7 +78,9 @@ def update_index(store: Store, folder: Folder, index: Index) -> Index:
 
 def _sources(store: Store, tables: str, vocabulary: str) -> list[str]:
     """Each order's statistics. A word needs an entry even if no text has it."""
-    unigrams = store.render("index/sql/unigrams", vocabulary=vocabulary, statistics=f"{tables}_1")
+    unigrams = store.render(
+        "indexing/sql/unigrams", vocabulary=vocabulary, statistics=f"{tables}_1"
+    )
     return [f"({unigrams})", *(f"{tables}_{n}" for n in range(2, store.settings.order + 1))]
 
 
@@ -95,7 +99,7 @@ def _fixed_classes(order: int) -> Integers:
 
 def _classify(store: Store, sources: Sequence[str], first_id: int) -> int:
     """Put the distinct statistics of each order into `new_classes`, and give their number."""
-    made = store.run("index/sql/classes", {"first_id": first_id}, sources=sources)
+    made = store.run("indexing/sql/classes", {"first_id": first_id}, sources=sources)
     return int(made.fetchall()[0][0])
 
 
@@ -111,7 +115,9 @@ def _new_classes(store: Store, earlier: Integers, first_id: int) -> Integers:
 
 def _entries(store: Store, sources: Sequence[str], keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:
     for n, source in enumerate(sources, 1):
-        yield from _fetch(store, store.render("index/sql/entries", n=n, source=source), keys_by_id)
+        yield from _fetch(
+            store, store.render("indexing/sql/entries", n=n, source=source), keys_by_id
+        )
 
 
 def _fetch(store: Store, query: str, keys_by_id: Keys) -> Iterator[tuple[Keys, Ids]]:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqllm import progress
 from sqllm.store.connection import STORAGE_VERSION, Store
+from sqllm.support import progress
 
 
 @contextmanager

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arrays import to_numpy
 from sqllm.index.folder import Array
 from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys
 from sqllm.kernels.keys import extend_all, word_keys
 from sqllm.store.connection import Store
+from sqllm.support.arrays import to_numpy
 
 _BATCH_ROWS = 2**17
 

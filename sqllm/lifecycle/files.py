@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from sqllm import progress
-from sqllm.drafts import delete_drafts, draft_of
 from sqllm.errors import BusyError, ModelError, no_counts
 from sqllm.index.components import Source
 from sqllm.index.folder import Folder
 from sqllm.index.segments import Index, new_id
 from sqllm.index.snapshot import NotCachedError, Snapshot, stamp
-from sqllm.paths import make_index_folder, require_file
-from sqllm.resources import Resources
 from sqllm.settings import Settings
 from sqllm.smoothing.registry import IMPORTED, METHODS
 from sqllm.store.corpora import corpus_names
+from sqllm.support import progress
+from sqllm.support.drafts import delete_drafts, draft_of
+from sqllm.support.paths import make_index_folder, require_file
+from sqllm.support.resources import Resources
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ class ModelFiles:
             return self._current(store)
 
     def _current(self, store: "Store") -> Snapshot:
-        from sqllm.index.build import build_index
+        from sqllm.indexing.build import build_index
 
         snapshot = self._matching(store)
         if snapshot is None:
@@ -97,7 +97,7 @@ class ModelFiles:
     @contextmanager
     def updating(self) -> Iterator["Update"]:
         """One transaction on the corpora."""
-        from sqllm.index.build import build_index, update_index
+        from sqllm.indexing.build import build_index, update_index
         from sqllm.store.queries import notice_fixed_discounts
         from sqllm.store.update import Update
 
@@ -116,15 +116,15 @@ class ModelFiles:
     @contextmanager
     def configuring(self) -> Iterator["Store"]:
         """One transaction that leaves the counts as they are."""
-        from sqllm.index.build import build_index
+        from sqllm.indexing.build import build_index
 
         with self._transaction() as (store, old):
             yield store
             self._commit(store, old.index if old else build_index(store, self.folder))
 
     def compact(self) -> None:
-        from sqllm.index.build import build_index
-        from sqllm.store.compacting import replacing
+        from sqllm.indexing.build import build_index
+        from sqllm.lifecycle.compacting import replacing
 
         with draft_of(self.path) as draft, self._writing(also=draft) as (store, _):
             with replacing(store, draft):

@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arpa.reading import ArpaFile, Ngrams
 from sqllm.errors import OptionError
-from sqllm.files import ModelFiles
-from sqllm.parallel import map_ahead
-from sqllm.paths import describe
+from sqllm.interop.arpa.reading import ArpaFile, Ngrams
+from sqllm.lifecycle.files import ModelFiles
 from sqllm.settings import MARKERS, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import schema, word_list
+from sqllm.support.parallel import map_ahead
+from sqllm.support.paths import describe
 
 _ROWS_PER_INSERT = 2**21
 

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from sqllm import progress
 from sqllm.errors import InputError, ModelError
-from sqllm.index.fetching import columns, keys_of_ngrams, keys_of_words
-from sqllm.index.filling import Filler
 from sqllm.index.folder import Pieces
+from sqllm.indexing.fetching import columns, keys_of_ngrams, keys_of_words
+from sqllm.indexing.filling import Filler
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.scoring import EMPTY_HISTORY, UNSEEN
 from sqllm.settings import MAX_NGRAMS
 from sqllm.smoothing.registry import IMPORTED, Method
 from sqllm.store.connection import Store
+from sqllm.support import progress
 
 _FIXED_CLASSES = max(UNSEEN, EMPTY_HISTORY) + 1
 # For each order: how many n-grams, and a query for their words, probabilities and backoffs.
@@ -42,7 +42,7 @@ def backoff_form(store: Store, /, **names: Any) -> Listing:
 
 def imported_form(store: Store) -> Listing:
     return [
-        (_rows(store, f"_store.listed_{n}"), store.render("index/sql/imported", n=n))
+        (_rows(store, f"_store.listed_{n}"), store.render("indexing/sql/imported", n=n))
         for n in range(1, store.settings.order + 1)
     ]
 

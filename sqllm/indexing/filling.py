@@ -7,12 +7,12 @@ from typing import IO
 
 import numpy as np
 
-from sqllm import progress
 from sqllm.index.folder import Pieces
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.table import PAGE, distribute, insert, page_count, slots, start_table
-from sqllm.parallel import map_ahead
 from sqllm.store.connection import Store
+from sqllm.support import progress
+from sqllm.support.parallel import map_ahead
 
 _ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
 _ENTRIES_PER_READ = 2**17

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from sqllm.arrays import to_arrow
 from sqllm.index.segments import CLASS_COLUMNS
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE
 from sqllm.smoothing.registry import Method
 from sqllm.store.connection import Store
+from sqllm.support.arrays import to_arrow
 
 _COLUMNS = {"discounted_count": DISCOUNTED_COUNT, "scale": SCALE, "backoff": BACKOFF}
 
@@ -27,7 +27,7 @@ def class_weights(
         )
     store.lend("classes", pa.Table.from_batches(batches))
     weights = np.zeros((count, len(_COLUMNS)))
-    for step in ("index/sql/count_weights", "index/sql/history_weights"):
+    for step in ("indexing/sql/count_weights", "indexing/sql/history_weights"):
         result = store.run(
             step, method=method, order=order, EMPTY_HISTORY=EMPTY_HISTORY, **names
         ).fetchnumpy()

@@ -6,24 +6,24 @@ from typing import IO, NamedTuple
 
 import numpy as np
 
-from sqllm import progress
-from sqllm.arpa import pruning
 from sqllm.errors import ModelError, OptionError
 from sqllm.index.components import Source
-from sqllm.index.fetching import columns, spelling_of_words
 from sqllm.index.folder import Array
-from sqllm.index.listed import backoff_form, imported_form
 from sqllm.index.snapshot import Snapshot
+from sqllm.indexing.fetching import columns, spelling_of_words
+from sqllm.indexing.listed import backoff_form, imported_form
+from sqllm.interop.arpa import pruning
 from sqllm.kernels.arpa import format_rows
 from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.scoring import BACKOFF, combine, match
-from sqllm.parallel import map_ahead
 from sqllm.scoring.choice import Choice
 from sqllm.settings import BOS_ID, EOS_ID
 from sqllm.smoothing.registry import IMPORTED, METHODS, Method
 from sqllm.store.connection import Store
-from sqllm.templates import words
+from sqllm.support import progress
+from sqllm.support.parallel import map_ahead
+from sqllm.support.templates import words
 
 _ROWS_PER_PIECE = 2**13
 

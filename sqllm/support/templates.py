@@ -7,7 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from sqllm.settings import BOS_ID, EOS_ID, STATISTICS, UNK_ID
 
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parent.parent
 
 
 def words(last: int, first: int = 1, of: str = "") -> str:

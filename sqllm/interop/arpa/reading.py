@@ -14,8 +14,8 @@ from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
 from sqllm.kernels.keys import word_keys
 from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
-from sqllm.paths import describe
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
+from sqllm.support.paths import describe
 from sqllm.text.lines import Decoding, read_blocks, read_chunks
 from sqllm.text.tokenizers import verbatim
 

@@ -7,15 +7,15 @@ from typing import Any
 import pyarrow as pa
 from pyarrow.parquet import ParquetFile
 
-from sqllm import progress
 from sqllm.errors import InputError
-from sqllm.paths import StrPath
+from sqllm.interop.shards.format import SETTINGS_COLUMN, label, settings_in
 from sqllm.settings import BOS_ID
-from sqllm.shards.format import SETTINGS_COLUMN, label, settings_in
 from sqllm.store.connection import Store
 from sqllm.store.corpora import Size
 from sqllm.store.staging import Staged, word_ids
-from sqllm.templates import words
+from sqllm.support import progress
+from sqllm.support.paths import StrPath
+from sqllm.support.templates import words
 from sqllm.text.formats import files_in
 
 _BATCH_ROWS = 2**19
@@ -62,7 +62,7 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
             }
             store.lend("batch_windows", pa.table({**windows, "count": batch["count"]}))
             store.execute("insert into staged_windows from batch_windows")
-    if not store.run("shards/sql/is_whole").fetchall()[0][0]:
+    if not store.run("interop/shards/sql/is_whole").fetchall()[0][0]:
         raise InputError(
             f"the counts in {parts[0].parent} are not those of whole sentences, so a part is "
             "missing or altered: copy all of the folder, or count again"

@@ -11,14 +11,14 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqllm import progress
 from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError, missing_extra
-from sqllm.paths import STDIN
-from sqllm.resources import Resources
+from sqllm.interop.shards.counting import sentences
+from sqllm.interop.shards.format import SETTINGS_COLUMN, label
 from sqllm.settings import Settings
-from sqllm.shards.counting import sentences
-from sqllm.shards.format import SETTINGS_COLUMN, label
-from sqllm.templates import render
+from sqllm.support import progress
+from sqllm.support.paths import STDIN
+from sqllm.support.resources import Resources
+from sqllm.support.templates import render
 from sqllm.text.formats import files_in
 from sqllm.text.sources import TextFile
 
@@ -56,7 +56,7 @@ def count_on_spark(
             tokens.repartition(spark.sparkContext.defaultParallelism).createOrReplaceTempView(
                 "sentences"
             )
-            counts = spark.sql(render("shards/sql/count", order=settings.order))
+            counts = spark.sql(render("interop/shards/sql/count", order=settings.order))
             counts.withColumn(SETTINGS_COLUMN, lit(label(settings))).write.parquet(
                 f"file://{folder}"
             )

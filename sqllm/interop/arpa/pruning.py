@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sqllm import progress
 from sqllm.errors import OptionError
-from sqllm.index.listed import tabulate
+from sqllm.indexing.listed import tabulate
 from sqllm.smoothing.registry import Form, Method
 from sqllm.store.connection import Store
+from sqllm.support import progress
 
 
 def count_thresholds(given: Sequence[int], order: int) -> list[int]:
@@ -33,15 +33,15 @@ def prune(
     """Gives `names` with the vocabulary that is left."""
     orders = range(1, len(thresholds) + 1)
     if thresholds[0]:
-        store.run("arpa/sql/frequent_words", {"threshold": thresholds[0]}, **names)
+        store.run("interop/arpa/sql/frequent_words", {"threshold": thresholds[0]}, **names)
         names = {**names, "vocabulary": "frequent_words"}
     step = "prune_by_count" if method.form == Form.INTERPOLATED else "drop_rare"
     if step == "drop_rare":
         tabulate(store, method, **{**names, "vocabulary": "_store.vocabulary"})
     for n, threshold in zip(orders, thresholds, strict=True):
         progress.report("Pruning by count", n - 1, len(orders))
-        store.run(f"arpa/sql/{step}", {"threshold": threshold}, n=n, method=method, **names)
+        store.run(f"interop/arpa/sql/{step}", {"threshold": threshold}, n=n, method=method, **names)
     for n in reversed(orders[1:] if entropy else ()):
         progress.report("Pruning by entropy", len(orders) - n, len(orders))
-        store.run("arpa/sql/prune_by_entropy", {"threshold": entropy}, n=n, **names)
+        store.run("interop/arpa/sql/prune_by_entropy", {"threshold": entropy}, n=n, **names)
     return names

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO
 
 from sqllm.errors import OptionError, SqllmError
-from sqllm.paths import STDIN, log_files, without_compression
+from sqllm.support.paths import STDIN, log_files, without_compression
 
 
 @contextmanager

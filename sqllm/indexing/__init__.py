@@ -1,0 +1,1 @@
+"""Builds and updates an index from the store."""

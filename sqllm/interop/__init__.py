@@ -1,0 +1,1 @@
+"""Exchange with other tools: ARPA files, count shards and Spark."""

@@ -1,0 +1,1 @@
+"""What any program needs: files, locks, threads, progress and templates."""
