@@ -1,9 +1,13 @@
-"""Alembic's entry point. sqllm passes it an open connection: see sqllm/store/schema.py."""
+"""Alembic's entry point. It writes SQL, which sqllm/store/schema.py runs in its own transaction."""
 
 from alembic import context
 
-connection = context.config.attributes["connection"]
-connection.exec_driver_sql("create schema if not exists _store")
-context.configure(connection=connection, version_table_schema="_store", version_table_pk=False)
-with context.begin_transaction():
-    context.run_migrations()
+context.configure(
+    dialect_name="duckdb",
+    literal_binds=True,
+    transactional_ddl=False,
+    version_table_schema="_store",
+    version_table_pk=False,
+)
+context.execute("create schema if not exists _store")
+context.run_migrations()

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 from sqllm.errors import ModelError, OptionError
 
@@ -34,6 +35,18 @@ class Settings:
     closed_vocabulary: bool = False
     mix: str | None = None  # JSON
     piece_model: str | None = None  # the sentencepiece model, in base64
+    fold: bool = False  # full-width letters and the like count as their ASCII forms
+    segmenter_version: str | None = None  # of the library that cuts words, at creation
+
+    @classmethod
+    def from_row(cls, row: Mapping[str, Any]) -> Self:
+        """From columns by their names. Those that an older format lacks have their defaults."""
+        known = {field.name: row[field.name] for field in fields(cls) if field.name in row}
+        return cls(order=row["ngram_order"], **known)
+
+    def as_row(self) -> dict[str, Any]:
+        row = asdict(self)
+        return {"ngram_order": row.pop("order"), **row}
 
     @property
     def mixture(self) -> dict[str, float]:

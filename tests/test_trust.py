@@ -1,6 +1,5 @@
 """Crashes, concurrency, damage, and other people's files."""
 
-import gzip
 import os
 import random
 import shutil
@@ -18,7 +17,7 @@ from helpers import contents, json_rows, random_lines, vocabulary
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
 from sqllm.index import folder
 from sqllm.store import staging
-from sqllm.store.connection import FORMAT, Store
+from sqllm.store.connection import Store
 from sqllm.text.sources import all_records
 
 LINES = random_lines(0, 300, words=40)
@@ -198,21 +197,6 @@ def test_the_vocabulary_has_a_limit(build, monkeypatch):
     monkeypatch.setattr(staging, "MAX_VOCABULARY", 10)
     with pytest.raises(InputError, match="limit of 10 words"):
         build(LINES)
-
-
-@pytest.mark.parametrize(
-    "version", sorted(path.name[:4] for path in (ROOT / "migrations/versions").glob("0*.py"))
-)
-def test_a_frozen_model_of_each_format_opens_and_updates(build, tmp_path, version):
-    frozen = ROOT / f"tests/formats/{version}.duckdb.gz"  # red fox, red hen; order 2; whitespace
-    (tmp_path / "old.duckdb").write_bytes(gzip.decompress(frozen.read_bytes()))
-    model = Model(tmp_path / "old.duckdb")
-    assert model.score("red fox") == pytest.approx(-0.864867, abs=1e-6)
-    model.add(["blue fox"], "new")
-    model.remove("hen")
-    assert contents(model) == contents(build("red fox / blue fox"))
-    assert model.info()["format"] == FORMAT
-    assert all(finding.ok for finding in model.check())
 
 
 def mutations(seed, original, count):

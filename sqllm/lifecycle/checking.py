@@ -16,6 +16,7 @@ from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.prediction import Predictor
 from sqllm.scoring.scorers import Scorers
 from sqllm.settings import BOS, EOS, STATISTICS
+from sqllm.store import views
 from sqllm.store.connection import Store
 from sqllm.store.counting import count_apart
 from sqllm.support import progress
@@ -51,8 +52,8 @@ def check(files: ModelFiles) -> list[Finding]:
 
 def _check_counts(store: Store) -> Finding:
     orders = range(1, store.settings.order + 1)
-    for name in ("settings", "corpora", "vocabulary", "ngrams", "probabilities", "next_words('')"):
-        store.execute(f"from {name} limit 0").fetchall()  # fails if it is gone or broken
+    if changed := views.differences(store):
+        return Finding("views", False, f"{', '.join(changed)} differ from sqllm's: restore a copy")
     count_apart(store, None)
     progress.report("Comparing")
     for n in orders:  # reading a block verifies its checksum

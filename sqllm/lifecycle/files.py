@@ -83,10 +83,10 @@ class ModelFiles:
     @contextmanager
     def creating(self, settings: Settings) -> Iterator["Store"]:
         """A new model to fill. An imported one is indexed at once, which also checks it."""
-        from sqllm.store import schema
+        from sqllm.store.creating import creating
 
         with ExitStack() as cleanup:
-            with schema.creating(self.path, settings, self.resources) as store:
+            with creating(self.path, settings, self.resources) as store:
                 draft = ModelFiles(store.path, self.resources)
                 cleanup.callback(draft.folder.delete)
                 yield store

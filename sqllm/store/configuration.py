@@ -9,7 +9,7 @@ from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
 from sqllm.store import mixture
 from sqllm.store.connection import Store
-from sqllm.store.views import create_default_views
+from sqllm.store.views import install_default
 from sqllm.support.progress import notices
 
 Value = str | float
@@ -58,7 +58,7 @@ def write(store: Store, key: str, value: Value | Mix | None) -> None:
     if check_key(key) == "smoothing":
         method = find_method(DEFAULT_SMOOTHING if value is None else str(value))
         store.change_setting("smoothing", method.name)
-        create_default_views(store)
+        install_default(store)
         return
     if key == "mix":
         mixture.write(store, str(value) if isinstance(value, float | int) else value)
@@ -80,7 +80,9 @@ def write_tuned(store: Store, method: Method, order: int, values: Iterable[Tuned
     )
     for value in values:
         store.execute(
-            "insert into _store.parameters values (?, ?, ?, ?, ?, ?)", [method.name, order, *value]
+            "insert into _store.parameters (smoothing, top_order, name, n, bucket, value) "
+            "values (?, ?, ?, ?, ?, ?)",
+            [method.name, order, *value],
         )
 
 

@@ -19,7 +19,6 @@ from sqllm.support.resources import Resources
 from sqllm.support.rows import Rows
 from sqllm.support.templates import render
 
-FORMAT = "0001"  # the newest migration
 Bindings = Sequence[Any] | Mapping[str, Any] | None
 
 # Where templates read from, unless they are told otherwise.
@@ -89,11 +88,10 @@ class Store:
 
     @cached_property
     def settings(self) -> Settings:
-        query = "select * exclude (revision) from _store.settings"
-        rows = self.execute(query).fetchall()
-        if len(rows) != 1 or rows[0][0] not in range(1, MAX_ORDER + 1):
+        rows = [row for (row,) in self.execute("select s from _store.settings as s").fetchall()]
+        if len(rows) != 1 or rows[0]["ngram_order"] not in range(1, MAX_ORDER + 1):
             raise ModelError(f"the settings in {self.path} are damaged: restore it from a copy")
-        return Settings(*rows[0])
+        return Settings.from_row(rows[0])
 
     @property
     def index_memory(self) -> int:

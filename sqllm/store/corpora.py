@@ -20,7 +20,8 @@ class Corpus(NamedTuple):
 
 
 def corpus_names(store: "Store") -> list[str]:
-    return store.value("select list(name order by name) from _store.corpora") or []
+    query = "select list(name order by name) from _store.corpora where arpa_order is null"
+    return store.value(query) or []
 
 
 def find_corpus(store: "Store", name: str) -> Corpus | None:

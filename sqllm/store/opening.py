@@ -13,7 +13,9 @@ from typing import Any
 import duckdb
 
 from sqllm.errors import BusyError, ModelError, NotADatabaseError, kenlm_binary
-from sqllm.store.connection import DUCKDB_SHARE, FORMAT, Store
+from sqllm.store import schema
+from sqllm.store.connection import DUCKDB_SHARE, Store
+from sqllm.store.format import is_current, not_a_model, stored_format
 from sqllm.support import progress
 from sqllm.support.drafts import draft_of
 from sqllm.support.locking import StoreLock
@@ -58,6 +60,21 @@ def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBP
 def open_store(
     path: Path, resources: Resources, write: bool = False, also: Path | None = None
 ) -> Iterator[Store]:
+    """`open_as_is`, after upgrading a model that needs it."""
+    with open_as_is(path, resources, write, also) as store:
+        if is_current(store):
+            yield store
+            return
+    with open_as_is(path, resources, write=True) as store:
+        schema.upgrade(store)
+    with open_as_is(path, resources, write, also) as store:
+        yield store
+
+
+@contextmanager
+def open_as_is(
+    path: Path, resources: Resources, write: bool, also: Path | None = None, empty: bool = False
+) -> Iterator[Store]:
     """Hold DuckDB's lock on the file: shared for reading, exclusive for writing.
 
     SQL can reach no other file, except for the database `also`.
@@ -73,7 +90,8 @@ def open_store(
             connection.execute("set allowed_paths = ?", [log_files(path) + others])
             connection.execute("set enable_external_access = false; use model")
             store = Store(connection, path, resources, spill)
-            _check_format(store)  # so that no lock file appears beside what is no model
+            if not empty:
+                stored_format(store)  # so that no lock file appears beside what is no model
             _wait(lambda: None if lock.acquire(create=True) else lock.holder(), path, resources)
             yield store
     except duckdb.Error as error:
@@ -127,30 +145,11 @@ def _lock_holder(error: duckdb.Error) -> str | None:
     return None
 
 
-def _check_format(store: Store) -> None:
-    try:
-        found = store.value("select version_num from _store.alembic_version")
-    except duckdb.CatalogException:
-        raise ModelError(_not_a_model(store.path)) from None
-    if found != FORMAT:
-        raise ModelError(
-            f"{store.path} has format {found}, from a newer release, and this sqllm reads "
-            f"up to format {FORMAT}: upgrade sqllm"
-        )
-
-
-def _not_a_model(path: Path) -> str:
-    return (
-        f"{path} is not a sqllm model: give a file made by `sqllm add` or `sqllm import`, "
-        "and give it first"
-    )
-
-
 def _explain(path: Path, error: duckdb.Error) -> ModelError:
     cause = str(error).splitlines()[0] + "".join(getattr(error, "__notes__", []))
     if "not a valid DuckDB database" in cause:
         with path.open("rb") as file:
-            return NotADatabaseError(kenlm_binary(path, file.read(64)) or _not_a_model(path))
+            return NotADatabaseError(kenlm_binary(path, file.read(64)) or not_a_model(path))
     if isinstance(error, duckdb.OutOfMemoryException):
         remedy = "raise --memory, lower --threads, or free disk space beside the model"
     elif "No space left" in cause or "quota" in cause or "too large" in cause:

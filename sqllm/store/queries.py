@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from sqllm.errors import QueryError
 from sqllm.settings import DEFAULT_SMOOTHING
-from sqllm.store.connection import FORMAT, Bindings, Store
+from sqllm.store.connection import Bindings, Store
+from sqllm.store.format import FORMAT
 from sqllm.support.progress import notices
 from sqllm.support.rows import Rows
 

@@ -123,7 +123,8 @@ class Update:
 
     def _new_corpus(self, name: str) -> Corpus:
         corpus_id = self._store.value(
-            "insert into _store.corpora select coalesce(max(corpus_id), 0) + 1, ?, 0, 0, false "
+            "insert into _store.corpora (corpus_id, name, sentences, tokens, has_counts) "
+            "select coalesce(max(corpus_id), 0) + 1, ?, 0, 0, false "
             "from _store.corpora returning corpus_id",
             [name],
         )
@@ -139,7 +140,7 @@ class Update:
                 store.execute(f"insert into changed_windows {some}")
         if has_sentences:
             store.execute(
-                "insert into _store.sentences "
+                "insert into _store.sentences (corpus_id, sentence, word_ids) "
                 "select ?, ? + sentence, word_ids from staged_sentences",
                 [corpus.id, corpus.size.sentences],
             )

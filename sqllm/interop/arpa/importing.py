@@ -13,15 +13,16 @@ from sqllm.interop.arpa.reading import ArpaFile, Ngrams
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.settings import MARKERS, Settings
 from sqllm.smoothing.registry import IMPORTED
-from sqllm.store import schema, word_list
+from sqllm.store import word_list
+from sqllm.store.creating import require_absent
 from sqllm.support.parallel import map_ahead
-from sqllm.support.paths import describe
+from sqllm.support.paths import describe, without_compression
 
 _ROWS_PER_INSERT = 2**21
 
 
 def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settings) -> None:
-    schema.require_absent(files.path)
+    require_absent(files.path)
     arpa = ArpaFile(source, encoding)
     if (
         settings.lowercase
@@ -33,11 +34,17 @@ def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settin
         )
     settings = replace(settings, order=len(arpa.counts), smoothing=IMPORTED.name)
     with files.creating(settings) as store:
+        store.execute(
+            "insert into _store.corpora (corpus_id, name, has_counts, arpa_order) "
+            "values (1, ?, false, ?)",
+            [without_compression(source).stem, settings.order],
+        )
         word_list.enter(store, arpa.words[len(MARKERS) :])
 
         def insert(table: pa.Table) -> None:
             store.lend("arpa_rows", table)
-            store.execute(f"insert into _store.listed_{table.num_columns - 2} from arpa_rows")
+            listed = f"_store.listed_{table.num_columns - 2}"
+            store.execute(f"insert into {listed} select *, 1 from arpa_rows")
 
         by_order = groupby(arpa.ngrams(), lambda rows: rows.word_ids.shape[1])
         tables = (table for _, parts in by_order for table in _tables(parts))

@@ -29,7 +29,7 @@ findings(part, agrees) as (
     )
     union all
     select 'corpora', {{ same(
-        "select corpus_id, sentences, tokens from _store.corpora",
+        "select corpus_id, sentences, tokens from _store.corpora where arpa_order is null",
         "select corpus_id, sum(if(w1 = %d, count, 0))::bigint, sum(if(w1 = %d, 0, count))::bigint
         from _store.windows group by corpus_id" % (BOS, BOS),
     ) }}

@@ -6,7 +6,7 @@
 with compared as (
     select corpus_id, name = corpus as is_studied
     from _store.corpora
-    where name = corpus or name = against or against is null
+    where arpa_order is null and (name = corpus or name = against or against is null)
 ),
 
 counts as (
