@@ -1,12 +1,11 @@
 """Commands that choose and fit a smoothing method."""
 
-import os
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
-from typer.core import TyperCommand
+from typer.core import TyperCommand, TyperOption
 
 from sqllm.cli.options import (
     Budget,
@@ -21,6 +20,7 @@ from sqllm.cli.options import (
 from sqllm.cli.output import print_rows
 from sqllm.errors import OptionError
 from sqllm.mix import ALL_CORPORA
+from sqllm.support.paths import STDIN
 from sqllm.text.sources import TextFile
 
 
@@ -47,16 +47,30 @@ def config(
 
 
 class BareMix(TyperCommand):
-    """Lets `--mix` stand without a value, for all corpora."""
+    """Lets `--mix` stand without a value, for all corpora.
+
+    The word after it is its value only if MODEL and DEV_FILE are there without that word.
+    """
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        options = [param for param in self.params if isinstance(param, TyperOption)]
+        with_value = {name for option in options if not option.is_flag for name in option.opts}
+        arguments = sum(
+            not _is_option(word) and before not in with_value
+            for before, word in pairwise(["", *args])
+        )
+        is_short = arguments < len(self.params) - len(options)
         bare = [
             f"--mix={ALL_CORPORA}"
-            if word == "--mix" and (following[:1] == "-" or os.path.isfile(following))  # noqa: PTH113
+            if word == "--mix" and (is_short or _is_option(following))
             else word
             for word, following in pairwise([*args, "--"])
         ]
         return super().parse_args(ctx, bare)
+
+
+def _is_option(word: str) -> bool:
+    return word.startswith("-") and word != STDIN
 
 
 @with_options

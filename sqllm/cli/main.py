@@ -3,7 +3,9 @@
 import gc
 import io
 import os
+import signal
 import sys
+from contextlib import suppress
 from functools import wraps
 from typing import Annotated, Any
 
@@ -22,7 +24,7 @@ from sqllm.cli import (
 )
 from sqllm.cli.options import Command
 from sqllm.cli.terminal import printable, reporting
-from sqllm.errors import OptionError, SqllmError
+from sqllm.errors import OptionError, SqllmError, explained, naming_flags
 
 COMMANDS: tuple[Command, ...] = (
     updating.add,
@@ -84,13 +86,14 @@ def _ending_cleanly(command: Command) -> Command:
     @wraps(command)
     def run(**arguments: Any) -> None:
         try:
-            with reporting():
+            with naming_flags(), reporting():
                 command(**arguments)
         except BrokenPipeError:
             _discard_output()
         except OSError as error:
             _discard_output()
-            _fail(f"{error}: check the disk and where the output goes", FAILURE)
+            where = f"{error.filename}: " if error.filename else ""
+            _fail(f"{where}{explained(error)}", FAILURE)
         except MemoryError:
             _fail("out of memory: close other programs, or use a smaller input", FAILURE)
         except SqllmError as error:
@@ -101,7 +104,8 @@ def _ending_cleanly(command: Command) -> Command:
 
 def _discard_output() -> None:
     """Keep Python from failing again when it flushes at exit."""
-    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with suppress(OSError):  # it closes even if the flush fails
+        sys.stdout.close()
 
 
 def _fail(message: str, status: int) -> None:
@@ -122,6 +126,7 @@ def main() -> None:
     # and no command needs the threads that NumPy's linear algebra would start.
     gc.set_threshold(200_000)
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that drafts are cleared away
     try:
         app(prog_name="sqllm")
     finally:

@@ -1,0 +1,70 @@
+"""Errors speak the caller's language, and commands end cleanly."""
+
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+from helpers import json_rows
+
+from sqllm.errors import naming_flags, option
+
+
+@pytest.mark.parametrize(
+    ("arguments", "python", "flag"),
+    [
+        (("input_format",), "input_format=", "--input-format"),
+        (("append", True), "append=True", "--append"),
+        (("fold", False), "fold=False", "--no-fold"),
+        (("order", 2), "order=2", "--order 2"),
+        (("encoding", "big5"), 'encoding="big5"', "--encoding big5"),
+        (("mix", ""), 'mix=""', '--mix ""'),
+    ],
+)
+def test_an_option_is_named_as_the_caller_writes_it(arguments, python, flag):
+    with naming_flags():
+        assert option(*arguments) == flag
+    assert option(*arguments) == python
+
+
+def test_sigterm_leaves_no_draft(tmp_path, shell_environment):
+    command = ["sqllm", "import", "m.duckdb", "-"]
+    with subprocess.Popen(
+        command, cwd=tmp_path, env=shell_environment, stdin=subprocess.PIPE
+    ) as importing:
+        importing.stdin.write(
+            b"\\data\\\nngram 1=2\nngram 2=1\n\\1-grams:\n-1 <s>\n-1 </s>\n\\2-grams:\n"
+        )
+        importing.stdin.flush()
+        while not any(tmp_path.glob(".draft*")):
+            assert importing.poll() is None
+            time.sleep(0.02)
+        importing.send_signal(signal.SIGTERM)
+        assert importing.wait() == 130
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_is_named(build, shell_environment):
+    command = ["sqllm", "score", build("a").path, "--text", "a"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, env=shell_environment, stdout=full, stderr=subprocess.PIPE)
+    assert done.stderr == b"error: No space left on device; free some disk space\n"
+    assert done.returncode == 1
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["M dev --mix", "M --mix dev", "--mix M dev", "M --mix a,b dev", "M --order 2 --mix dev"],
+)
+def test_mix_is_parsed_whatever_files_exist(cli, build, arguments):
+    model = build()
+    for name in "ab":
+        model.add([f"{name} x"], corpus=name)
+    Path("dev").mkdir()
+    for name in ("dev/held_out.txt", "a,b"):
+        Path(name).write_text("a x\na x\nb x\n")
+    cli("tune", *(model.path if word == "M" else word for word in arguments.split()))
+    [row] = json_rows(cli("config", model.path, "mix", "--format", "jsonl"))
+    assert row["value"].startswith("a=0.")
