@@ -1,19 +1,17 @@
 """The Numba decorators, and the few machine operations that Numba has no name for."""
 
-import zlib
+import os
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numpy as np
 from llvmlite import ir
 from numba import njit, typeof, types
-from numba.core import cgutils
-from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from sqllm.kernels.caching import keep_on_disk
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Bytes = NDArray[np.uint8]
@@ -25,25 +23,43 @@ Floats = NDArray[np.float64]
 # A literal True would make Numba compile a second copy of the kernel that it is passed to.
 YES = cast(bool, np.True_)
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_SOURCES_DIGEST = f"{zlib.crc32(_SOURCES):08x}"
+
+def _helper_options() -> dict[str, Any]:
+    """Numba's private options only save time, so those that it no longer knows are left out."""
+    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
+    private = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    with suppress(ImportError):
+        from numba.core.cpu import CPUTargetOptions
+
+        options |= {name: on for name, on in private.items() if hasattr(CPUTargetOptions, name)}
+    return options
 
 
-class _QuickCache(FunctionCache):  # type: ignore[misc]
-    """Loads machine code without first loading the compiler, which takes most of a start-up."""
+def _fork_between_compilations() -> None:
+    """A child would inherit Numba's locks, but not the thread that was to release them."""
+    with suppress(ImportError, AttributeError):
+        from llvmlite.binding.ffi import lib
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        _hold_during_fork(lib._lock._lock)
+    with suppress(ImportError, AttributeError):  # registered last, so taken first, as Numba does
+        from numba.core.compiler_lock import global_compiler_lock
+
+        _hold_during_fork(global_compiler_lock._lock)
+
+
+def _hold_during_fork(lock: Any) -> None:
+    release = lock.release
+    os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+
+
+HELPER_OPTIONS = _helper_options()  # also for the `jit_options` of an `overload`
+_fork_between_compilations()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    # Numba's cache overlooks changes to callees in other files, but it does go by the name.
-    function.__qualname__ += f"_{_SOURCES_DIGEST}"
     dispatcher = njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # there is no folder to write to, so each process compiles
-        dispatcher._cache = _QuickCache(function)
+    keep_on_disk(dispatcher, function)
     return cast(Function, dispatcher)
 
 
@@ -54,8 +70,7 @@ def bound(function: Function, *examples: object) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper of kernels. It must not allocate, so that calls count no references."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
-    return cast(Function, njit(forceinline=True, error_model="numpy", **options)(function))
+    return cast(Function, njit(**HELPER_OPTIONS)(function))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
@@ -68,7 +83,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
         address = _address(context, builder, signature, arguments, ir.IntType(8))
         flag = ir.IntType(32)
         shape = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
-        function = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=shape)
         for_reading, keep_close, is_data = flag(0), flag(3), flag(1)
         builder.call(function, [address, for_reading, keep_close, is_data])
 
@@ -107,6 +122,14 @@ def _compare8(_: Any, array: Any, index: Any, pattern: Any, limit: Any) -> Any:
     return types.int64(array, types.intp, types.uint64, types.uint64), generate
 
 
+def _trailing_zeros(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return value(value), generate
+
+
+trailing_zeros = intrinsic(_trailing_zeros)  # how many of an integer's lowest bits are 0
 prefetch = intrinsic(_prefetch)  # start loading the element at a flat index into the cache
 load8 = intrinsic(_load8)  # the eight bytes from an index on, as one little-endian integer
 store8 = intrinsic(_store8)

@@ -7,9 +7,18 @@ by the key, and goes on to the next. So most searches for a missing key end in t
 """
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from sqllm.kernels.compiler import Ids, Integers, Keys, at, compare8, inline, kernel, prefetch
+from sqllm.kernels.compiler import (
+    Ids,
+    Integers,
+    Keys,
+    at,
+    compare8,
+    inline,
+    kernel,
+    prefetch,
+    trailing_zeros,
+)
 from sqllm.kernels.keys import NO_KEY
 
 KEYS_AHEAD = 96  # how far prefetching runs ahead
