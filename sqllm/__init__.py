@@ -7,6 +7,7 @@ from sqllm.errors import BusyError, InputError, ModelError, OptionError, QueryEr
 from sqllm.text.sources import TextFile
 
 if TYPE_CHECKING:
+    from sqllm import tables
     from sqllm.interop.shards.counting import count
     from sqllm.model import Model
 
@@ -20,11 +21,14 @@ __all__ = [
     "SqllmError",
     "TextFile",
     "count",
+    "tables",
 ]
 
 
 def __getattr__(name: str) -> object:
-    # These bring in Numba, which `sqllm --help` should not wait for.
+    # These bring in Numba or SQLAlchemy, which `sqllm --help` should not wait for.
+    if name == "tables":
+        return import_module("sqllm.tables")
     if module := {"Model": "sqllm.model", "count": "sqllm.interop.shards.counting"}.get(name):
         return getattr(import_module(module), name)
     raise AttributeError(f"module 'sqllm' has no attribute {name!r}")

@@ -14,6 +14,8 @@ from sqllm.support.paths import StrPath
 from sqllm.text.sources import Text, all_records
 
 if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
     from sqllm.store.connection import Bindings, Store
     from sqllm.support.rows import Rows
 
@@ -33,6 +35,12 @@ class QueryMethods(OpenedModel):
 
         with self._files.reading() as store:
             yield from queries.stream(store, query, parameters)
+
+    def engine(self) -> "Engine":
+        """A read-only SQLAlchemy engine. Updates wait only while a connection is checked out."""
+        from sqllm.store.engine import make_engine
+
+        return make_engine(self._files.reading)
 
     def info(self) -> dict[str, Any]:
         """Settings, sizes, corpora, and n-grams and discounts per order."""

@@ -21,15 +21,7 @@ def stream(store: Store, query: str, parameters: Bindings = None) -> Iterator[Ro
     """A user's query, in batches. There is always one, so that the columns are known."""
     try:
         store.execute("set lock_configuration = true")
-        statements = store.connection.extract_statements(query)
-        if not statements:
-            raise QueryError("the query is empty: give a SELECT statement")
-        for statement in statements:
-            if statement.type.name not in _READING:
-                raise QueryError(
-                    f"{statement.type.name} is not allowed, as queries are read-only: "
-                    "change a model by adding or removing text"
-                )
+        require_read_only(store.connection, query)
         reader = store.query(query, parameters).to_arrow_reader(_BATCH_ROWS)
         empty = True
         for batch in reader:
@@ -39,6 +31,18 @@ def stream(store: Store, query: str, parameters: Bindings = None) -> Iterator[Ro
             yield Rows(reader.schema.empty_table())
     except (duckdb.Error, pa.ArrowException, OSError, TypeError, UnicodeError) as error:
         raise QueryError(f"the query failed: {error}") from None
+
+
+def require_read_only(connection: duckdb.DuckDBPyConnection, query: str) -> None:
+    statements = connection.extract_statements(query)
+    if not statements:
+        raise QueryError("the query is empty: give a SELECT statement")
+    for statement in statements:
+        if statement.type.name not in _READING:
+            raise QueryError(
+                f"{statement.type.name} is not allowed, as queries are read-only: "
+                "change a model by adding or removing text"
+            )
 
 
 def describe(store: Store) -> dict[str, Any]:
