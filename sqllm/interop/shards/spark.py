@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -23,6 +24,7 @@ from sqllm.text.formats import files_in
 from sqllm.text.sources import TextFile
 
 _LOOPBACK = "127.0.0.1"
+_ONE_AT_A_TIME = threading.Lock()  # or one count would stop the session that another is using
 _WORKERS_INPUT_ERROR = re.compile(r"^sqllm\.errors\.InputError: (.*)", re.MULTILINE)
 
 
@@ -48,15 +50,16 @@ def count_on_spark(
 
     progress.report("Counting on Spark")
     try:
-        with _session(master or f"local[{resources.threads}]", resources) as spark:
+        with _ONE_AT_A_TIME, _session(master or f"local[{resources.threads}]", resources) as spark:
             from pyspark.sql.functions import lit
 
             tasks = spark.range(len(files), numPartitions=len(files))
             tokens = tasks.mapInArrow(tokenize, "tokens array<string>")
-            tokens.repartition(spark.sparkContext.defaultParallelism).createOrReplaceTempView(
-                "sentences"
+            query = render("interop/shards/sql/count", order=settings.order)
+            counts = spark.sql(  # no named view, which might replace one of the caller's
+                f"with sentences as (select * from {{tokens}}) select * from ({query})",
+                tokens=tokens.repartition(spark.sparkContext.defaultParallelism),
             )
-            counts = spark.sql(render("interop/shards/sql/count", order=settings.order))
             counts.withColumn(SETTINGS_COLUMN, lit(label(settings))).write.parquet(
                 f"file://{folder}"
             )
@@ -73,10 +76,12 @@ def count_on_spark(
 
 @contextmanager
 def _session(master: str, resources: Resources) -> Iterator[Any]:
+    from pyspark import SparkContext
     from pyspark.sql import SparkSession
 
-    if running := SparkSession.getActiveSession():  # the caller's own, to be left as it is
-        yield running
+    # A process has one context. If the caller started it, in any thread, it is left as it is.
+    if SparkContext._active_spark_context:
+        yield SparkSession.builder.getOrCreate()
         return
     options = {
         "spark.ui.enabled": "false",
