@@ -28,10 +28,14 @@ def test_demo(shell_environment):
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
 )
 def test_examples(page, tmp_path, shell_environment):
+    run_examples(page.read_text(), tmp_path, shell_environment)
+
+
+def run_examples(text, tmp_path, shell_environment):
     shutil.copytree(SAMPLES, tmp_path / "scripts/samples")
     shutil.copytree(SAMPLES, tmp_path, dirs_exist_ok=True)
     python = ""
-    for language, code in EXAMPLE.findall(page.read_text()):
+    for language, code in EXAMPLE.findall(text):
         if language == "sh":
             subprocess.run(["bash", "-ec", code], cwd=tmp_path, env=shell_environment, check=True)
         elif language == "sql":
