@@ -207,7 +207,7 @@ def test_an_ngram_without_its_history_or_suffix_is_found(tmp_path):
         ("café", "42", "line 10: '42' is listed twice"),
         ("</s>", "end", "without </s>"),
         ("\\2-", "\\3-", r"line 12: expected \\2-grams:"),
-        ("2=2", "2=99999999999", "line 3: past the limits"),
+        ("2=2", "2=99999999999", "line 3: past the limit"),
         ("\\data\\", "", r"no \\data\\"),
         ("\\data\\", "mmap lm http", "KenLM binary"),
     ],

@@ -3,6 +3,7 @@
 import gzip
 import io
 import json
+import subprocess
 from pathlib import Path
 
 import pyarrow as pa
@@ -11,7 +12,8 @@ import pytest
 from helpers import contents, json_rows
 
 from sqllm import InputError, Model, TextFile
-from sqllm.text.sources import all_records
+from sqllm.text import compression, lines
+from sqllm.text.sources import all_records, record_batches
 
 TEXTS = ["café, noir", 'say "hi"\nagain', "天气"]
 CSV = 'id,text\n1,"café, noir"\n2,"say ""hi""\nagain"\n3,天气\n'
@@ -42,6 +44,9 @@ FORMS = {
     "plain.jsonl": JSONL,
     "spaced.ndjson": "\ufeff" + JSONL.replace("text", "Text").replace("}\n", "}\r\n\r\n"),
     "crawl.json.gz": gzip.compress(JSONL.encode()),
+    "array.json": json.dumps([{"id": n, "text": text} for n, text in enumerate(TEXTS)], indent=2),
+    "nan.jsonl": JSONL.replace('"id": 1', '"id": NaN'),
+    "view.parquet": parquet(text=pa.array(TEXTS, pa.string_view())),
     "plain.parquet": parquet(id=[1, 2, 3], Text=TEXTS),
     "coded.parquet.gz": gzip.compress(parquet(text=pa.array(TEXTS).dictionary_encode())),
 }
@@ -71,11 +76,18 @@ FAULTS = {
         "line 3: no field 'text'; its fields are 'body'",
     ),
     "cut.jsonl": ('{"text": "a"}\n{"text": "b', "line 2: not a JSON record"),
-    "list.json": ('[{"text": "a"}]', "line 1: not a JSON record"),
+    "list.json": ('["a", "b"]', "line 1: not a JSON record"),
+    "cut.json": ('[{"text": "a"},\n{"text": "b"}', "line 2: not a JSON record"),
+    "comma.json": ('[{"text": "a"}\n\n{"text": "b"}]', "line 3: .*expected a comma"),
+    "two.json": ('[{"text": "a"}]\n[{"text": "b"}]', "not a JSON record"),
+    "keys.json": ('[{"text": "a"},\n {"body":\n"b"}]', "line 2: no field 'text'"),
+    "none.json": ("[ ]", "is empty"),
+    "rain.conllu": ("1\tRain\train\tNOUN\t_\t_\t2\tnsubj\t_\t_\n", "extract its sentences"),
+    "gate.srt": ("1\n00:00:01,000 --> 00:00:03,000\nShut it.\n", "extract its sentences"),
     "number.jsonl": ('{"text": 7}', "line 1: 'text' is 7"),
     "half.jsonl": ('{"text": "\\ud83d"}', "line 1: not a JSON record"),
-    "misnamed.txt": (JSONL, "--input-format jsonl"),
-    "unmarked.txt": ("plain old text".encode("utf-16-le"), "--encoding utf-16-le"),
+    "misnamed.txt": (JSONL, 'input_format="jsonl"'),
+    "unmarked.txt": ("plain old text".encode("utf-16-le"), 'encoding="utf-16-le"'),
     "a.parquet": (parquet(id=[1], body=["a"]), "its fields are 'id', 'body'"),
     "numbers.parquet": (parquet(text=[1]), "holds int64"),
     "cut.parquet": (parquet(text=TEXTS)[:-9], "cannot be read as Parquet"),
@@ -152,3 +164,114 @@ def test_what_is_named_beside_its_folder_is_read_once(cli):
         "two": 1,
         "</s>": 2,
     }
+
+
+NESTED = [{"meta": {"body": "a"}}, {"meta": None}, {"meta": {"body": "c"}}]
+
+
+@pytest.mark.parametrize("field", ["meta.body", "Meta.BODY"])
+def test_a_field_may_be_nested(tmp_path, field):
+    as_parquet = parquet(meta=[record["meta"] for record in NESTED])
+    assert read(tmp_path, "a.json", json.dumps(NESTED), field=field) == ["a", "", "c"]
+    assert read(tmp_path, "a.parquet", as_parquet, field=field) == ["a", "", "c"]
+
+
+def test_a_whole_name_wins_over_a_nested_one(tmp_path):
+    record = {"meta": {"body": "inner"}, "meta.body": "whole"}
+    as_parquet = parquet(**{name: [value] for name, value in record.items()})
+    assert read(tmp_path, "a.jsonl", json.dumps(record), field="meta.body") == ["whole"]
+    assert read(tmp_path, "a.parquet", as_parquet, field="meta.body") == ["whole"]
+
+
+@pytest.mark.parametrize("chunk_bytes", [1, 7, 50])
+def test_an_array_is_read_as_it_arrives(tmp_path, monkeypatch, chunk_bytes):
+    monkeypatch.setattr(compression, "_CHUNK_BYTES", chunk_bytes)
+    assert read(tmp_path, "a.json", FORMS["array.json"]) == TEXTS
+
+
+WITH_BAD = {
+    "a.jsonl": (b'{"text": "a"}\n{"text": \n\n{"body": 1}\n{"text": "\xff"}\n{"text": "e"}', 2),
+    "a.json": (b'[{"text": "a"},\n7, {"text": 7}, {"text": "\\ud83d"}, {"text": "e"}]', 2),
+    "a.csv": (b'id,text\n1,a\n2,"open\n3,c,c\n4,\xff\n5,e\n', 3),
+    "a.txt": (b"a\n\xff\ncaf\xe9\n\xe5\xa5\ne", 2),
+}
+
+
+@pytest.mark.parametrize("name", WITH_BAD)
+def test_bad_records_can_be_skipped(cli, build, name):
+    content, first_line = WITH_BAD[name]
+    Path(name).write_bytes(content)
+    model = build("a e").path
+    cli("score", model, name, status=1)
+    result = cli("score", model, name, "--skip-bad", "--format", "jsonl")
+    assert [(row["line"], row["text"]) for row in json_rows(result)] == [(1, "a"), (5, "e")]
+    assert f"3 malformed record(s) of 5; the first is at {name}, line {first_line}" in result.stderr
+
+
+def test_skipping_every_record_is_an_error(tmp_path):
+    with pytest.raises(InputError, match=r"every record is malformed.*no field 'text'"):
+        read(tmp_path, "a.jsonl", '{"body": "a"}', skip_bad=True)
+
+
+@pytest.mark.parametrize("store_schema", [True, False])
+def test_parquet_that_expands_far_comes_in_small_batches(tmp_path, store_schema):
+    copies = pa.DictionaryArray.from_arrays([0] * 2000, ["word " * 10_000])
+    pq.write_table(pa.table({"text": copies}), tmp_path / "a.pq", store_schema=store_schema)
+    sizes, before = [], pa.total_allocated_bytes()
+    for batch in record_batches(TextFile(tmp_path / "a.pq")):
+        sizes.append(len(batch.texts))
+        assert pa.total_allocated_bytes() - before < 2**24  # of 100 MB
+    assert sum(sizes) == 2000
+    assert max(sizes) < 50
+
+
+def test_damaged_or_oversized_parquet_is_refused(tmp_path, monkeypatch):
+    def stored(**options):
+        buffer = io.BytesIO()
+        plain = {"compression": "none", "write_statistics": False}
+        pq.write_table(pa.table({"text": ["a", "rain falls"]}), buffer, **plain, **options)
+        return buffer.getvalue()
+
+    with pytest.raises(InputError, match="checksum"):
+        read(tmp_path, "a.pq", stored(write_page_checksum=True).replace(b"rain", b"ruin"))
+    with pytest.raises(InputError, match="row 2: the text is not valid UTF-8"):
+        read(tmp_path, "a.pq", stored().replace(b"rain", b"rai\xf0"))
+    monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 9)
+    with pytest.raises(InputError, match="row 2: longer than the limit"):
+        read(tmp_path, "a.pq", stored())
+
+
+def test_filter_keeps_string_views_and_arrays(cli, build, tmp_path):
+    model = build(TEXTS[1:] * 3, tokenizer="standard").path
+    for name in ("view.parquet", "array.json"):
+        read(tmp_path, name, FORMS[name])
+    kept = pq.read_table(
+        io.BytesIO(cli("filter", model, "view.parquet", "--best", 67).stdout_bytes)
+    )
+    assert kept == pa.table({"text": pa.array(TEXTS[1:], pa.string_view())})
+    for percent, kept in {67: json.loads(FORMS["array.json"])[1:], 0: []}.items():
+        assert json.loads(cli("filter", model, "array.json", "--best", percent).stdout) == kept
+
+
+def test_filter_writes_one_encoding(cli, build):
+    Path("in").mkdir()
+    Path("in/a.txt").write_text("café\n", "cp1252")
+    Path("in/b.txt").write_text("thé\n", "utf-16")
+    command = "filter", build("a").path, "in", "--best", 100, "--encoding", "cp1252"
+    assert cli(*command).stdout_bytes == "café\nthé\n".encode("cp1252")
+    Path("in/c.txt").write_text("天\n", "utf-16")
+    assert "cp1252, which cannot hold '天'" in cli(*command, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "command", ["filter M in/x.txt --best 100", "score M < in/x.txt", "classify M in"]
+)
+def test_no_command_reads_its_own_output(build, tmp_path, shell_environment, command):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in/x.txt").write_text("a\n")
+    script = f"ulimit -f 100; sqllm {command.replace('M', build('a').path.name)} >> in/x.txt"
+    done = subprocess.run(
+        script, shell=True, cwd=tmp_path, env=shell_environment, capture_output=True
+    )
+    assert b"both the input and the output" in done.stderr
+    assert (tmp_path / "in/x.txt").read_text() == "a\n"

@@ -7,7 +7,7 @@ from xopen import xopen
 
 from sqllm import InputError, OptionError, TextFile
 from sqllm.support.paths import COMPRESSION_SUFFIXES
-from sqllm.text import lines
+from sqllm.text import compression, lines
 from sqllm.text.sources import batches
 
 TEXT = "café au lait\n\n今天 天气\nlast"
@@ -37,7 +37,7 @@ def read(path, content=None, **options):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_every_form_gives_the_same_lines(tmp_path, monkeypatch, name, content, chunk_bytes):
-    monkeypatch.setattr(lines, "_CHUNK_BYTES", chunk_bytes)
+    monkeypatch.setattr(compression, "_CHUNK_BYTES", chunk_bytes)
     assert read(tmp_path / name, content) == TEXT.split("\n")
 
 
@@ -47,7 +47,7 @@ def test_only_lf_and_cr_end_lines(tmp_path):
 
 def test_another_encoding_must_be_named(tmp_path):
     content = "one\r\ntwo\r\n今天天气\r\n".encode("gbk")
-    with pytest.raises(InputError, match=r"gbk\.txt, line 3: .*--encoding gb18030"):
+    with pytest.raises(InputError, match=r"gbk\.txt, line 3: .*encoding=.*gb18030 for .* big5 for"):
         read(tmp_path / "gbk.txt", content)
     assert read(tmp_path / "gbk.txt", encoding="gb18030") == ["one", "two", "今天天气"]
     with pytest.raises(OptionError, match="unknown encoding 'base64'"):
@@ -73,3 +73,40 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LINE_CHARACTERS", 2**21)
     with pytest.raises(InputError, match="line 2: longer than the limit"):
         read(tmp_path / "a.gz", gzip.compress(b"short\n" + b"a" * 2**23))
+
+
+@pytest.mark.parametrize("encoding", ["utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("given", ["utf-8", "utf-32"])
+def test_utf_32_is_read_by_its_mark(tmp_path, encoding, given):
+    content = f"\ufeff{TEXT}".encode(encoding)
+    assert read(tmp_path / "a", content, encoding=given) == TEXT.split("\n")
+
+
+@pytest.mark.parametrize(
+    ("label", "text", "saved_as"),
+    [
+        ("big5", "我們去公園 恒碁", "cp950"),
+        ("gb2312", "朱镕基 𠀀", "gb18030"),
+        ("Shift_JIS", "①髙橋～", "cp932"),
+        ("euc-kr", "똠방각하", "cp949"),
+        ("latin-1", "\x81é", "latin-1"),
+    ],
+)
+def test_encodings_hold_what_browsers_read_in_them(tmp_path, label, text, saved_as):
+    assert read(tmp_path / "a", text.encode(saved_as), encoding=label) == [text]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("rain falls\t120\nsnow falls\t7\n", 'input_format="counts"'),
+        ("# text = Rain.\n1\tRain\train\tNOUN\t_\t_\t2\tnsubj\t_\t_\n", "CoNLL"),
+        ("1\n00:00:01,000 --> 00:00:03,000\nShut the gate.\n", "subtitles"),
+        ("Contents\t1\nIt rained.\nIt\tsnowed in 1998\n", None),
+    ],
+)
+def test_text_that_is_evidently_not_prose_gets_a_notice(tmp_path, caplog, content, cause):
+    read(tmp_path / "a.txt", content.encode(), input_format="text")
+    assert not caplog.text
+    read(tmp_path / "a.txt")
+    assert cause in caplog.text if cause else not caplog.text

@@ -77,3 +77,15 @@ def test_spark_counts_exactly_as_duckdb_does(build, tmp_path):
     (tmp_path / "folder/b.txt").write_bytes(b"caf\xe9 noir")
     with pytest.raises(InputError, match=r"b\.txt, line 1"):
         count([tmp_path / "folder"], tmp_path / "out", engine="spark")
+
+
+def test_a_copied_part_is_refused_but_a_second_count_is_not(build, tmp_path):
+    for name in ("first", "second"):
+        count([ENGLISH], tmp_path / name)
+    model = build(order=3, tokenizer="standard")
+    [change] = model.add_counts([tmp_path / "first", tmp_path / "second"], "twice")
+    assert change.sentences == 2 * len(read_lines(ENGLISH))
+    [part] = (tmp_path / "first").iterdir()
+    shutil.copy(part, part.with_name("renamed.parquet"))
+    with pytest.raises(InputError, match=r"renamed\.parquet is a copy of"):
+        model.add_counts(tmp_path / "first")

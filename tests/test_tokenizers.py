@@ -2,12 +2,14 @@ import random
 import re
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import SAMPLES, read_lines
 
 from sqllm import Model
 from sqllm.settings import Settings
-from sqllm.text.tokenizers import Tokenizer
+from sqllm.text.offsets import token_spans
+from sqllm.text.tokenizers import Tokenizer, new_settings, spelled
 
 
 def words(tokenizer, text, **settings):
@@ -82,3 +84,89 @@ def test_sentence_pieces_are_stored_in_the_model(cli):
     assert model.generate("The rain will", max_words=0) == ["The rain will"]
     refused = cli("add", "n.duckdb", "-", "--tokenizer", "sentencepiece:sp.vocab", status=1)
     assert "it is not one" in refused.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("don’t ＡＢｃ１９９８年", "don't abc1998 年"),
+        ("İzmir I\u0307zmir cafe\u0301’s", "izmir izmir café's"),
+        ("‘好’的，（１）！ dogs’ ‘ok’了", "‘ 好 ’ 的 ， （ 1 ） ！ dogs ’ ‘ ok ’ 了"),
+    ],
+)
+def test_folding(text, expected):
+    assert words("standard", text, lowercase=True, fold=True) == expected.split(" ")
+    assert words("standard", text, lowercase=True) != expected.split(" ")
+
+
+@pytest.mark.parametrize(
+    ("tokenizer", "text", "cause"),
+    [
+        ("standard", "ฉันชอบกินข้าวผัด", "Thai"),
+        ("whitespace", "ฉันชอบกินข้าวผัด", "Thai"),
+        ("whitespace", "我们去公园", "Chinese or Japanese without spaces"),
+        ("whitespace", "我们\u3000去\u3000公园", "U+3000"),
+        ("whitespace", "我们 去 中华人民共和国 。", None),
+        ("whitespace", "The name of the country is written 中华人民共和国 in Chinese.", None),
+        ("standard", "ฉัน ชอบ กิน ข้าวผัด", None),
+        ("standard", "我们去公园", None),
+        ("char", "ฉันชอบกินข้าวผัด", None),
+    ],
+)
+def test_a_phrase_that_becomes_one_word_gets_a_notice(caplog, tokenizer, text, cause):
+    Tokenizer(Settings(tokenizer=tokenizer)).encode_all([text])
+    assert cause in caplog.text if cause else not caplog.text
+
+
+def test_another_version_of_jieba_is_named(caplog):
+    Tokenizer(new_settings(3, "jieba", False, None))
+    assert not caplog.text
+    Tokenizer(Settings(tokenizer="jieba", segmenter_version="0.1.9"))
+    assert "install rjieba==0.1.9" in caplog.text
+
+
+@pytest.fixture(scope="module")
+def byte_pieces(tmp_path_factory):
+    import sentencepiece
+
+    prefix = tmp_path_factory.mktemp("pieces") / "sp"
+    sentencepiece.SentencePieceTrainer.train(
+        input=SAMPLES / "weather.txt",
+        model_prefix=prefix,
+        vocab_size=330,
+        byte_fallback=True,
+        minloglevel=2,
+    )
+    return f"sentencepiece:{prefix}.model"
+
+
+def test_byte_pieces_are_joined_into_characters(byte_pieces):
+    tokenizer = Tokenizer(new_settings(3, byte_pieces, False, None))
+    assert "<0xC3>" in tokenizer.words("the café")
+    assert tokenizer.join(tokenizer.words("the café 好")) == "the café 好"
+
+
+def spans(tokenizer, records):
+    encoded = tokenizer.encode_all(records)
+    tokens = tokenizer.split(encoded, keep_blank=True)
+    owners = np.repeat(records, np.diff(tokens.firsts)).tolist()
+    places = token_spans(tokenizer, records, encoded, tokens).tolist()
+    found = zip(spelled(tokens), owners, places, strict=True)
+    return [(word, record[start:end]) for word, record, (start, end) in found]
+
+
+@pytest.mark.parametrize("name", ["standard", "whitespace", "char", "jieba"])
+@pytest.mark.parametrize("fold", [True, False])
+def test_spans_hold_their_tokens(name, fold):
+    rng, tokenizer = random.Random(0), Tokenizer(new_settings(3, name, True, fold))
+    pieces = [*"aS<s> \n\u3000好北京Ａ😀", "e\u0301", "<s>", "<unk>", "\u1112\u1161\u11ab", "  "]
+    pieces += ["İ", "\u0958"] * (name in ("standard", "whitespace"))  # these grow
+    records = ["".join(rng.choices(pieces, k=rng.randint(0, 12))) for _ in range(300)]
+    for word, original in spans(tokenizer, records):
+        assert tokenizer.normalize(original) == ("" if word in ("<s>", "</s>") else word)
+
+
+def test_spans_of_sentence_pieces(byte_pieces):
+    found = spans(Tokenizer(new_settings(3, byte_pieces, True, None)), [" The  cafe\u0301 <s>x"])
+    assert [text for word, text in found if word in ("<0xC3>", "<0xA9>")] == ["e\u0301"] * 2
+    assert "".join(text for word, text in found if word != "<0xA9>") == "Thecafe\u0301x"

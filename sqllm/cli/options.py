@@ -1,7 +1,11 @@
 """The arguments and options that several commands share."""
 
 import inspect
+import os
+import stat
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
@@ -9,12 +13,14 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 from typer import Argument, Option
 
 from sqllm.cli.output import Format
+from sqllm.errors import OptionError
 from sqllm.scoring.options import ScoringOptions
 from sqllm.settings import DEFAULT_ORDER, MAX_ORDER
 from sqllm.smoothing.registry import METHODS
+from sqllm.support.paths import STDIN, describe
 from sqllm.support.resources import LimitOptions, ResourceOptions
 from sqllm.text.records import INPUT_FORMATS
-from sqllm.text.sources import ReadingOptions
+from sqllm.text.sources import ReadingOptions, TextFile
 
 if TYPE_CHECKING:
     from sqllm.model import Model
@@ -28,6 +34,13 @@ TextPath = Annotated[
 ]
 Lowercase = Annotated[
     bool | None, Option("--lowercase", help="Ignore letter case. A model keeps its first choice.")
+]
+Fold = Annotated[
+    bool | None,
+    Option(
+        help="Read full-width letters and digits, and ’ in a word, as ASCII. "
+        "Default: that of the model, or else on for standard and jieba."
+    ),
 ]
 TextPaths = Annotated[
     list[Path],
@@ -75,8 +88,9 @@ GROUPS: dict[type, dict[str, tuple[type, str]]] = {
     },
     Reading: {
         "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),
-        "field": (str, "The column or key that holds the text. Default: text."),
+        "field": (str, "The column or key that holds the text, or meta.body. Default: text."),
         "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
+        "skip_bad": (bool, "Leave malformed records out, and say how many."),
     },
 }
 
@@ -95,7 +109,7 @@ def with_options(command: Command) -> Command:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[type_ | None, Option(help=help)],
+            annotation=Annotated[type_ | None, Option(f"--{name.replace('_', '-')}", help=help)],
         )
         for group in groups.values()
         for name, (type_, help) in group.items()
@@ -111,6 +125,22 @@ def with_options(command: Command) -> Command:
     vars(regrouped)["__signature__"] = signature.replace(parameters=parameters)
     regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return regrouped
+
+
+def streamed(path: Path, reading: ReadingOptions) -> TextFile:
+    """The input of a command that writes while it reads, and so must not read what it writes."""
+    from sqllm.text.formats import files_in
+
+    for file in files_in(path):
+        with suppress(OSError):  # the reader reports it
+            output = os.fstat(sys.stdout.fileno())
+            source = os.fstat(sys.stdin.fileno()) if str(file) == STDIN else file.stat()
+            if stat.S_ISREG(output.st_mode) and os.path.samestat(source, output):
+                raise OptionError(
+                    f"{describe(file)} is both the input and the output: write to another file, "
+                    "outside any folder that is read"
+                )
+    return TextFile(path, **reading)
 
 
 def open_model(path: Path, **opening: Any) -> "Model":

@@ -10,14 +10,14 @@ from enum import StrEnum
 from typing import TYPE_CHECKING, Any
 
 from sqllm.cli.terminal import UNPRINTABLE, bar, printable
+from sqllm.text.records import Records
+from sqllm.text.writing import ACTS_IN_SPREADSHEET, write_records
 
 if TYPE_CHECKING:
     from sqllm.support.rows import Rows
 
 Batches = Iterable[Sequence[Sequence[Any]]]
 
-# A spreadsheet reads a leading quote as quoting, and these signs as the start of a formula.
-_ACTS_IN_SPREADSHEET = re.compile(r'"|\s*[=+@-](?![\d.,]*$).*\w')
 _RAW_IN_JSON = re.compile(f"[{UNPRINTABLE}]")
 _encode_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -42,6 +42,17 @@ def print_rows(columns: Sequence[str], batches: Batches, format: Format | None) 
 
 def print_result(rows: "Rows", format: Format | None) -> None:
     print_rows(rows.columns, [rows], format)
+
+
+def print_records(batches: Iterable[Records]) -> None:
+    """In their own format, or on a terminal as printable lines."""
+    if not sys.stdout.isatty():
+        write_records(batches, sys.stdout.buffer)
+        return
+    for number, batch in enumerate(batches):
+        header = [batch.layout.header] if batch.layout.header and not number else []
+        lines = (r if isinstance(r, str) else _json(r) for r in [*header, *batch.as_given()])
+        write("".join(printable(line.rstrip("\r\n")) + "\n" for line in lines))
 
 
 def write(text: str) -> None:
@@ -80,7 +91,7 @@ def _tsv_cell(value: Any) -> str:
     text = _text(value).replace("\\", "\\\\")
     if not text.isprintable():
         text = printable(text)
-    return "\\" + text if _ACTS_IN_SPREADSHEET.match(text) else text
+    return "\\" + text if ACTS_IN_SPREADSHEET.match(text) else text
 
 
 def _jsonl(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:

@@ -13,6 +13,7 @@ from sqllm.cli.options import (
     Scoring,
     TextPath,
     open_model,
+    streamed,
     with_options,
 )
 from sqllm.cli.output import Format, print_rows, resolve, write
@@ -45,7 +46,7 @@ def score(
 
     if file and text:
         raise OptionError(f"both the file {file} and --text were given: give one of them")
-    lines = text or TextFile(file or "-", **reading)
+    lines = text or streamed(file or Path("-"), reading)
     if words:
         print_rows(
             WordScore._fields, open_model(model, **budget).word_scores(lines, **scoring), format

@@ -1,6 +1,5 @@
 """Commands that sort records by their scores."""
 
-import sys
 from typing import Annotated
 
 from typer import Option
@@ -13,11 +12,10 @@ from sqllm.cli.options import (
     Scoring,
     TextPath,
     open_model,
+    streamed,
     with_options,
 )
-from sqllm.cli.output import print_rows, write
-from sqllm.cli.terminal import printable
-from sqllm.text.sources import TextFile
+from sqllm.cli.output import print_records, print_rows
 
 
 @with_options
@@ -36,7 +34,7 @@ def classify(
     """
     from sqllm.scoring.selection import Classification
 
-    results = open_model(model, **budget).classify(TextFile(file, **reading), **scoring)
+    results = open_model(model, **budget).classify(streamed(file, reading), **scoring)
     print_rows(Classification._fields, results, format)
 
 
@@ -61,15 +59,7 @@ def filter_(
 
     Example: sqllm filter news.duckdb crawl.jsonl --best 30
     """
-    from sqllm.text.records import write_records
-
-    text = TextFile(file, **reading)
     kept = open_model(model, **budget).filter_batches(
-        text, max_perplexity, best, against, max_difference, **scoring
+        streamed(file, reading), max_perplexity, best, against, max_difference, **scoring
     )
-    if not sys.stdout.isatty():
-        write_records(kept, sys.stdout.buffer)
-        return
-    for batch in kept:
-        shown = batch.originals if isinstance(batch.originals, list) else batch.texts
-        write("".join(printable(record.rstrip("\r\n")) + "\n" for record in shown))
+    print_records(kept)

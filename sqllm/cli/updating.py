@@ -67,6 +67,7 @@ def add(
 
         given = {name: value for name, value in settings.items() if value is not None}
         settings = settings_of_shards(counts) | given
+        settings.pop("fold", None)
     with Model.open_or_create(model, **settings, vocabulary=words, **budget) as opened:
         if counts:
             changes = opened.add_counts(counts, corpus, append=append, replace=replace)

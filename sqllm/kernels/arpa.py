@@ -14,6 +14,7 @@ FINE, WRONG_FIELDS, NOT_A_NUMBER, POSITIVE, UNKNOWN_WORD = range(5)
 LOG10_ZERO = -99.0  # how ARPA files write the logarithm of 0
 
 _LF, _TAB, _SPACE, _BACKSLASH, _PLUS, _MINUS, _POINT, _ZERO, _E = b"\n\t \\+-.0e"
+_VERTICAL_TAB, _FORM_FEED = b"\v\f"
 _INF = int.from_bytes(b"inf", "little")
 _LOWER_CASE = 0x20
 _DECIMALS = 8
@@ -68,14 +69,22 @@ def _number(text: bytes, start: int, stop: int) -> float:
 
 
 @inline
+def _separates(byte: int) -> bool:
+    """As in KenLM, where a form feed or a vertical tab is part of a word."""
+    return is_ascii_space(byte) and byte != _VERTICAL_TAB and byte != _FORM_FEED
+
+
+@inline
 def _fields(text: bytes, start: int, spans: Integers) -> tuple[int, int]:
     """Note where a line's fields start and stop; give their number, and the next line's start."""
     count = 0
     while byte_at(text, start) != _LF:
-        if is_ascii_space(byte_at(text, start)):
+        if _separates(byte_at(text, start)):
             start += 1
             continue
         stop = next_ascii_space(text, start, len(text))
+        while not _separates(byte_at(text, stop)):
+            stop = next_ascii_space(text, stop + 1, len(text))
         spans[at(min(count, len(spans) - 1)), 0] = start
         spans[at(min(count, len(spans) - 1)), 1] = stop
         count, start = count + 1, stop

@@ -201,6 +201,24 @@ def split(
 
 
 @kernel
+def word_spans(text: bytes, bounds: Integers, rule: int, words: int) -> Integers:
+    """Where each word that `split` finds starts and ends, in characters of its record."""
+    spans, count = np.empty((words, 2), np.int64), 0
+    for record in range(len(bounds) - 1):
+        start, end, place = bounds[record], bounds[record + 1], 0
+        while start < end:
+            stop, is_token = _next_piece(text, start, end, rule)
+            first = place
+            for index in range(start, stop):
+                place += byte_at(text, index) & 0xC0 != 0x80  # all but continuation bytes
+            if is_token and not _is_sentence_marker(text, start, stop):
+                spans[count, 0], spans[count, 1] = first, place
+                count += 1
+            start = stop
+    return spans
+
+
+@kernel
 def spaced(spelling: Bytes, offsets: Integers) -> Bytes:
     """The tokens as text, with a space after each."""
     size = offsets[-1] + len(offsets) - 1

@@ -1,61 +1,79 @@
-"""One reader for every command: plain text, JSON Lines, CSV, TSV and Parquet, and folders."""
+"""Chooses the reader for a file, and finds the files of a folder."""
 
-import json
 import os
 import re
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
-from sqllm.errors import InputError, OptionError
-from sqllm.support import progress
+from sqllm.errors import InputError, OptionError, explained, option, worded
 from sqllm.support.paths import describe, without_compression
 from sqllm.text.delimited import read_delimited
-from sqllm.text.fields import DEFAULT_FIELD, find_field, require_field
-from sqllm.text.lines import Decoding, read_chunks, read_lines
+from sqllm.text.lines import Decoding
+from sqllm.text.plain import read_counts, read_plain
+from sqllm.text.reading import Reading
 from sqllm.text.records import INPUT_FORMATS, Records
 
 _FORMAT_OF_SUFFIX = {
     **{f".{name}": name for name in INPUT_FORMATS},
-    **{".txt": "text", ".json": "jsonl", ".ndjson": "jsonl", ".tab": "tsv", ".pq": "parquet"},
+    **{".txt": "text", ".ndjson": "jsonl", ".tab": "tsv", ".pq": "parquet"},
 }
 _CLUTTER = re.compile(
     r"\..*|.*~|README\.md|_SUCCESS|_(common_)?metadata|__MACOSX|Thumbs\.db|desktop\.ini", re.DOTALL
 )
-_NOT_TEXT = {
-    **dict.fromkeys((".tar", ".tgz", ".zip", ".7z"), "unpack it, and give the folder"),
-    **dict.fromkeys((".docx", ".xlsx", ".pdf"), "save it as text or CSV"),
-    ".arpa": "use `sqllm import` for an ARPA file",
-    ".duckdb": "give the model first, and keep it out of folders of text",
-}
-_PARQUET_BATCH_BYTES = 2**22
+_ARCHIVES = ".tar .tgz .zip .7z .rar"
+_DOCUMENTS = ".pdf .doc .docx .xls .xlsx .ppt .pptx .odt .ods .epub .arrow .feather"
+_MARKED_UP = ".conll .conllu .conllx .vrt .srt .vtt .ass .ssa .html .htm .xml .tmx .rtf .ipynb"
 
 
 def read_records(
-    path: Path, encoding: str, field: str | None, format: str | None
+    path: Path, encoding: str, format: str | None, reading: Reading
 ) -> Iterator[Records]:
     if format is not None and format not in INPUT_FORMATS:
         raise OptionError(f"unknown input format {format!r}: use one of {', '.join(INPUT_FORMATS)}")
     for file in files_in(path):
-        suffix = without_compression(file).suffix.lower()
-        if format is None and suffix in _NOT_TEXT:
-            raise InputError(f"{file} is not text: {_NOT_TEXT[suffix]}")
-        chosen = format or _FORMAT_OF_SUFFIX.get(suffix) or ("jsonl" if field else "text")
-        if chosen == "text" and field and file == path:
-            raise OptionError(f"{file} is read as text, which has no fields: give --input-format")
-        decoding, name = Decoding(encoding), field or DEFAULT_FIELD
+        chosen = format or format_of(file, has_fields=bool(reading.named))
+        # A folder may hold plain text beside records, unless each needs a corpus or a count.
+        needed = [name for name in reading.named if file == path or name != "field"]
+        if chosen in ("text", "counts") and needed:
+            raise OptionError(
+                f"{describe(file)} is read as {chosen}, which has no fields: "
+                f"leave out {option(needed[0])}, or give {option('input_format')}"
+            )
+        decoding = Decoding(encoding, lenient=reading.skip_bad)
         if chosen == "text":
-            batches = _read_text(file, decoding, unsure=format is None)
-        elif chosen == "jsonl":
-            batches = _read_json_lines(file, decoding, name)
+            batches = read_plain(file, decoding, reading, unsure=format is None)
+        elif chosen == "counts":
+            batches = read_counts(file, decoding, reading)
+        elif chosen in ("jsonl", "json"):
+            from sqllm.text.objects import read_json
+
+            batches = read_json(file, decoding, reading)
         elif chosen == "parquet":
-            batches = _read_parquet(file, name)
+            from sqllm.text.parquet import read_parquet
+
+            batches = read_parquet(file, reading)
         else:
-            batches = read_delimited(file, decoding, name, chosen)
+            batches = read_delimited(file, decoding, reading, chosen)
         for batch in batches:
-            yield batch._replace(encoding=decoding.encoding, header=decoding.mark + batch.header)
+            layout = batch.layout._replace(encoding=decoding.encoding, mark=decoding.mark)
+            yield batch._replace(layout=layout)
+
+
+def format_of(file: Path, has_fields: bool = False) -> str:
+    """The format that a file's name stands for."""
+    suffix = without_compression(file).suffix.lower()
+    remedies = {
+        _ARCHIVES: "unpack it, and give the folder",
+        _DOCUMENTS: "save it as text or CSV",
+        _MARKED_UP: "extract its sentences, or pass "
+        f"{option('input_format', 'text')} to count the markup as words",
+        ".arpa .iarpa": f"give an ARPA file to {worded('Model.import_arpa', '`sqllm import`')}",
+        ".duckdb": "give the model first, and keep it out of folders of text",
+    }
+    for suffixes, remedy in remedies.items():
+        if suffix in suffixes.split():
+            raise InputError(f"{file} is not text: {remedy}")
+    return _FORMAT_OF_SUFFIX.get(suffix) or ("jsonl" if has_fields else "text")
 
 
 def files_in(path: Path, seen: set[str] | None = None) -> Iterator[Path]:
@@ -70,99 +88,9 @@ def files_in(path: Path, seen: set[str] | None = None) -> Iterator[Path]:
     try:
         entries = sorted(path.iterdir())
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from None
+        raise InputError(f"cannot read {path}: {explained(error)}") from None
     for entry in entries:
         if not (
             _CLUTTER.fullmatch(entry.name) or Path(real).is_relative_to(os.path.realpath(entry))
         ):
             yield from files_in(entry, seen)
-
-
-def _read_text(path: Path, decoding: Decoding, unsure: bool) -> Iterator[Records]:
-    for lines in read_lines(path, decoding):
-        if unsure and _is_json_record(next((line for line in lines if line.strip()), "")):
-            raise InputError(
-                f"{describe(path)} starts with a JSON record, but is not named .jsonl: "
-                "pass --input-format jsonl, or --input-format text to read it as it is"
-            )
-        unsure = False
-        yield Records(lines, lines)
-
-
-def _is_json_record(line: str) -> bool:
-    try:
-        return line.startswith("{") and find_field(json.loads(line), DEFAULT_FIELD) is not None
-    except (ValueError, RecursionError):
-        return False
-
-
-def _read_json_lines(path: Path, decoding: Decoding, field: str) -> Iterator[Records]:
-    first_line = 1
-    for lines in read_lines(path, decoding):
-        numbered = [item for item in enumerate(lines, first_line) if item[1].strip()]
-        if texts := [_json_text(line, field, path, number) for number, line in numbered]:
-            yield Records(texts, [line for _, line in numbered], format="jsonl")
-        first_line += len(lines)
-
-
-def _json_text(line: str, field: str, path: Path, number: int) -> str:
-    def where() -> str:
-        return f"{describe(path)}, line {number}"
-
-    try:
-        record = json.loads(line)
-        if not isinstance(record, dict):
-            raise ValueError("it holds no object")
-        if field not in record:
-            field = list(record)[require_field(list(record), field, where())]
-        text = "" if record[field] is None else record[field]
-        if isinstance(text, str) and "\\u" in line:
-            text.encode()  # half of a surrogate pair is valid JSON, but no character
-    except (ValueError, RecursionError) as error:
-        cause = getattr(error, "msg", None) or getattr(error, "reason", error)
-        raise InputError(
-            f"{where()}: not a JSON record ({cause}): put one whole object on each line, "
-            "or give --input-format"
-        ) from None
-    if not isinstance(text, str):
-        raise InputError(f"{where()}: {field!r} is {text!r:.40}, not text: choose another --field")
-    return text
-
-
-def _read_parquet(path: Path, field: str) -> Iterator[Records]:
-    import pyarrow as pa
-    from pyarrow.parquet import ParquetFile
-
-    name = describe(path)
-    with ExitStack() as stack:
-        try:
-            seekable = path.is_file() and path == without_compression(path)
-            source = path.open("rb") if seekable else _spooled(read_chunks(path))
-            file = ParquetFile(stack.enter_context(source))
-            column = require_field(file.schema_arrow.names, field, name)
-            rows, done = file.metadata.num_rows, 0
-            groups = map(file.metadata.row_group, range(file.num_row_groups))
-            size = sum(group.total_byte_size for group in groups)
-            for batch in file.iter_batches(
-                min(_PARQUET_BATCH_BYTES * rows // (size + 1) + 1, 2**14)
-            ):
-                texts = ["" if text is None else text for text in batch.column(column).to_pylist()]
-                if set(map(type, texts)) - {str}:
-                    raise InputError(
-                        f"{name}: {field!r} holds {batch.column(column).type}, not text: "
-                        "choose another --field"
-                    )
-                done += len(texts)
-                progress.report(f"Reading {name}", done, rows)
-                yield Records(texts, batch, format="parquet")
-        except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
-            raise InputError(
-                f"{name} cannot be read as Parquet ({error}): fetch or write it again"
-            ) from None
-
-
-def _spooled(chunks: Iterable[bytes]) -> IO[bytes]:
-    """Parquet is read from its end, which a stream does not allow."""
-    spool = tempfile.TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    spool.writelines(chunks)
-    return spool

@@ -1,24 +1,31 @@
-"""Streams the lines of a file: decompressed, decoded, and with their line ends."""
+"""Streams the lines of a file: decoded, and with their line ends."""
 
 import codecs
 import io
 import re
-import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
 
 import webencodings
-from xopen import xopen
 
-from sqllm.errors import InputError, OptionError
-from sqllm.support import progress
-from sqllm.support.paths import STDIN, describe
+from sqllm.errors import InputError, OptionError, option
+from sqllm.support.paths import describe
+from sqllm.text.compression import read_chunks
 
 MAX_LINE_CHARACTERS = 128 * 2**20
-_CHUNK_BYTES = 2**20
+UNDECODED = "\udcff"  # half of a surrogate pair, which no decoded text has
+codecs.register_error("sqllm.mark", lambda error: (UNDECODED, getattr(error, "end", 0)))
+
+_MARKED_ENCODINGS = ("utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be", "utf-8")
+_MARKS = {"\ufeff".encode(encoding): encoding for encoding in _MARKED_ENCODINGS}
+# Files that claim these hold the extensions that browsers read, and Python's namesakes lack.
+_AS_IN_BROWSERS = {"big5": "big5hkscs", "gbk": "gb18030", "shift_jis": "cp932", "euc-kr": "cp949"}
+_ENCODINGS_BY_SCRIPT = (
+    "cp1252 for Western European, cp1250 for Central European, cp1251 for Cyrillic, gb18030 for "
+    "simplified Chinese, big5 for traditional Chinese, shift_jis for Japanese, euc-kr for Korean"
+)
 # What UTF-16 in an alphabet looks like when it is read as bytes.
 _WIDE_CHARACTERS = re.compile("(?:[^\0][\0-\x06]){8}|(?:\0\0\0[^\0]){4}")
 
@@ -28,49 +35,66 @@ class Decoding:
     """How a file is decoded. A byte order mark overrides the encoding, and is noted here."""
 
     encoding: str = "utf-8"
+    lenient: bool = False  # bad bytes become UNDECODED, so that their record can be left out
     mark: str = ""
 
 
 def read_lines(path: Path, decoding: Decoding) -> Iterator[list[str]]:
     """Batches of lines, as they arrive."""
-    return map(_split, read_blocks(path, decoding))
+    return map(split_lines, read_blocks(path, decoding))
 
 
 def read_blocks(path: Path, decoding: Decoding) -> Iterator[str]:
     """Runs of whole lines, as they arrive."""
-    line, unfinished, unfinished_size = 1, list[str](), 0
+    return whole_lines(read_text(path, decoding), path)
+
+
+def read_text(path: Path, decoding: Decoding) -> Iterator[str]:
+    return decoded(read_chunks(path), path, decoding)
+
+
+def decoded(chunks: Iterator[bytes], path: Path, decoding: Decoding) -> Iterator[str]:
+    """Pieces of text, as they arrive. None ends between the halves of a CRLF."""
+    decoding.encoding = _codec(decoding.encoding)
+    chunks = _without_mark(chunks, decoding)
+    line, held = 1, ""
     try:
-        declared = _codec(decoding.encoding)
-        texts, found = webencodings.iter_decode(read_chunks(path), declared, errors="strict")
-        if found is not declared:
-            decoding.encoding, decoding.mark = found.name, "\ufeff"
-        for text in texts:
+        first = next(chunks)  # by now the mark has been seen
+        errors = "sqllm.mark" if decoding.lenient else "strict"
+        for text in codecs.iterdecode(chain([first], chunks), decoding.encoding, errors):
             if "\0" in text and (wide := _WIDE_CHARACTERS.search(text)):
-                raise InputError(
-                    f"{describe(path)}, line {line + count_line_ends(text[: wide.start()])}: this "
-                    "looks like UTF-32, or UTF-16 without a byte order mark: save the file as "
-                    "UTF-8, or pass --encoding utf-16-le"
-                )
-            # A CR at the very end may be the first half of a CRLF.
-            if end := max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1:
-                block = "".join([*unfinished, text[:end]])
-                unfinished, unfinished_size = [], 0
-                line += count_line_ends(block)
-                yield block
-            unfinished.append(text[end:])
-            unfinished_size += len(text) - end
-            if unfinished_size > MAX_LINE_CHARACTERS:
-                raise InputError(
-                    f"{describe(path)}, line {line}: longer than the limit of "
-                    f"{MAX_LINE_CHARACTERS:,} characters: put one sentence on each line"
-                )
+                raise _unmarked(path, line + count_line_ends(held + text[: wide.start()]))
+            text, held = (held + text).removesuffix("\r"), "\r" * text.endswith("\r")
+            line += count_line_ends(text)
+            yield text
     except UnicodeDecodeError as error:
-        unfinished.append(error.object[: error.start].decode(error.encoding, "ignore"))
-        raise _undecodable(path, line + count_line_ends("".join(unfinished)), error) from None
-    except UnicodeError as error:
-        raise InputError(f"{describe(path)}: {error}: pass --encoding utf-16-le or -be") from None
+        if "BOM" in error.reason:
+            raise _unmarked(path, line) from None
+        before = held + error.object[: error.start].decode(decoding.encoding, "ignore")
+        raise _undecodable(path, line + count_line_ends(before), error, decoding) from None
+    except UnicodeError:  # before Python 3.13, a missing mark
+        raise _unmarked(path, line) from None
+    yield held
+
+
+def whole_lines(pieces: Iterator[str], path: Path) -> Iterator[str]:
+    line, unfinished, unfinished_size = 1, list[str](), 0
+    for text in pieces:
+        if end := max(text.rfind("\n"), text.rfind("\r")) + 1:
+            block = "".join([*unfinished, text[:end]])
+            unfinished, unfinished_size = [], 0
+            line += count_line_ends(block)
+            yield block
+        unfinished.append(text[end:])
+        unfinished_size += len(text) - end
+        if unfinished_size > MAX_LINE_CHARACTERS:
+            raise InputError(f"{describe(path)}, line {line}: {too_long()}")
     if unfinished_size:
         yield "".join(unfinished)
+
+
+def too_long() -> str:
+    return f"longer than the limit of {MAX_LINE_CHARACTERS:,} characters: split it up"
 
 
 def count_line_ends(text: str) -> int:
@@ -78,52 +102,53 @@ def count_line_ends(text: str) -> int:
     return text.count("\n") + lone_returns
 
 
-def read_chunks(path: Path) -> Iterator[bytes]:
-    """The decompressed bytes of a file or of standard input."""
-    name = describe(path)
-    try:
-        with _open(path) as raw, xopen(raw, "rb", threads=0) as stream:
-            size = path.stat().st_size if str(path) != STDIN and raw.seekable() else None
-            # From a pipe, take what has come: the writer may be waiting for its results.
-            read = stream.read if size else cast(io.BufferedIOBase, stream).read1
-            while chunk := read(_CHUNK_BYTES):
-                progress.report(f"Reading {name}", raw.tell() if size else 0, size)
-                yield chunk
-    except Exception as error:  # each decompressor has an error class of its own
-        if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"cannot read {name}: {error.strerror}; check the path") from None
-        raise InputError(
-            f"{name} is truncated or damaged ({error}): fetch or compress it again"
-        ) from None
-
-
-def _open(path: Path) -> AbstractContextManager[BinaryIO]:
-    return nullcontext(sys.stdin.buffer) if str(path) == STDIN else path.open("rb")
-
-
-def _split(text: str) -> list[str]:
+def split_lines(text: str) -> list[str]:
     # Unlike str.splitlines, this ends lines at LF, CRLF and CR only.
     return io.StringIO(text, newline="").readlines()
 
 
-def _codec(encoding: str) -> webencodings.Encoding:
+def _without_mark(chunks: Iterator[bytes], decoding: Decoding) -> Iterator[bytes]:
+    start = b""
+    for chunk in chunks:
+        start += chunk
+        if not any(mark.startswith(start) for mark in _MARKS):
+            break
+    if mark := next(filter(start.startswith, _MARKS), b""):
+        decoding.encoding, decoding.mark = _MARKS[mark], "\ufeff"
+    yield start[len(mark) :]
+    yield from chunks
+
+
+def _codec(encoding: str) -> str:
+    if (label := webencodings.lookup(str(encoding))) and label.name in _AS_IN_BROWSERS:
+        return _AS_IN_BROWSERS[label.name]
     try:
         "".encode(encoding)  # also refuses codecs that are not text encodings
-    except LookupError:
+    except (LookupError, TypeError, ValueError):
         raise OptionError(
-            f"unknown encoding {encoding!r}: use a name such as utf-8, gb18030 or cp1252"
+            f"unknown encoding {encoding!r}: use utf-8, or {_ENCODINGS_BY_SCRIPT}"
         ) from None
-    return webencodings.Encoding(encoding, codecs.lookup(encoding))
+    return encoding
 
 
-def _undecodable(path: Path, line: int, error: UnicodeDecodeError) -> InputError:
-    where = f"{describe(path)}, line {line}"
+def _unmarked(path: Path, line: int) -> InputError:
+    return InputError(
+        f"{describe(path)}, line {line}: this looks like UTF-16 or UTF-32 without a byte order "
+        f"mark: save the file as UTF-8, or pass {option('encoding', 'utf-16-le')}, utf-16-be, "
+        "utf-32-le or utf-32-be"
+    )
+
+
+def _undecodable(
+    path: Path, line: int, error: UnicodeDecodeError, decoding: Decoding
+) -> InputError:
+    where, encoding = f"{describe(path)}, line {line}", decoding.encoding
+    remedy = f"name the file's encoding with {option('encoding')} ({_ENCODINGS_BY_SCRIPT})"
     if error.end == len(error.object) and error.reason.startswith(("unexpected end", "truncated")):
         return InputError(
-            f"{where}: the text ends inside a {error.encoding} character, so it was cut off or "
-            "has another encoding: fetch it again, or pass --encoding"
+            f"{where}: the text ends inside a {encoding} character, so it was cut off or has "
+            f"another encoding: fetch it again, or {remedy}"
         )
     return InputError(
-        f"{where}: byte 0x{error.object[error.start]:02x} is not valid {error.encoding}: name the "
-        "file's encoding, such as --encoding gb18030 for Chinese or --encoding cp1252 for English"
+        f"{where}: byte 0x{error.object[error.start]:02x} is not valid {encoding}: {remedy}"
     )

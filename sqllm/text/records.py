@@ -1,73 +1,67 @@
 """A batch of records: their texts, and the form that they came in."""
 
-import codecs
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress
-from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple, cast
-
-from sqllm.errors import InputError
+from collections.abc import Collection, Mapping, Sequence
+from itertools import compress, groupby
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-INPUT_FORMATS = ("text", "jsonl", "csv", "tsv", "unquoted-tsv", "parquet")
+INPUT_FORMATS = ("text", "jsonl", "json", "csv", "tsv", "unquoted-tsv", "parquet", "counts")
+
+
+class Layout(NamedTuple):
+    """What it takes to write records back as they came."""
+
+    format: str = "text"
+    names: Collection[str] = ()  # of the fields
+    header: str = ""
+    dialect: Mapping[str, Any] = {}  # of CSV
+    encoding: str = "utf-8"
+    mark: str = ""  # the byte order mark, if there was one
 
 
 class Records(NamedTuple):
-    texts: list[str]
-    originals: "list[str] | pa.RecordBatch"
-    header: str = ""  # what has to precede the originals in a file
-    format: str = "text"
-    encoding: str = "utf-8"
+    numbers: Sequence[int]  # from 1; those of records that were left out are missing
+    texts: Any  # a sequence of strings
+    originals: "list[Any] | pa.RecordBatch"
+    layout: Layout = Layout()
+    corpora: list[str] | None = None  # with `corpus_field`
+    counts: list[int] | None = None  # with `count_field`, and in a file of counts
 
     def only(self, kept: Any) -> "Records":
-        """The records for which an array of booleans is true."""
+        """The records for which a list or an array of booleans is true."""
+        kept = kept if isinstance(kept, list) else kept.tolist()
         if isinstance(self.originals, list):
             originals = list(compress(self.originals, kept))
         else:
-            originals = self.originals.filter(kept)
-        return self._replace(texts=list(compress(self.texts, kept)), originals=originals)
+            originals = _only_rows(self.originals, kept)
+        return Records(
+            list(compress(self.numbers, kept)),
+            list(compress(self.texts, kept)),
+            originals,
+            self.layout,
+            self.corpora and list(compress(self.corpora, kept)),
+            self.counts and list(compress(self.counts, kept)),
+        )
 
     def as_given(self) -> Sequence[Any]:
-        """Strings or, from Parquet, dictionaries."""
+        """Strings or, from a table, dictionaries."""
         return self.originals if isinstance(self.originals, list) else self.originals.to_pylist()
 
 
-def write_records(batches: Iterable[Records], output: BinaryIO) -> None:
-    """Write records as one file of the format and encoding that they came in."""
-    batches = _alike(batches)
-    if (first := next(batches, None)) is None:
-        return
-    if first.format == "parquet":
-        from pyarrow.parquet import ParquetWriter
+def _only_rows(rows: "pa.RecordBatch", kept: list[bool]) -> "pa.RecordBatch":
+    import numpy as np
+    import pyarrow as pa
 
-        with ParquetWriter(output, cast(Any, first.originals).schema) as writer:
-            for batch in chain([first], batches):
-                writer.write_batch(batch.originals)
-        return
-    encode = codecs.getincrementalencoder(first.encoding)().encode
-    output.write(encode(first.header))
-    separator = ""  # owed to a last line without a line end, if another file follows
-    for batch in chain([first], batches):
-        if text := "".join(batch.originals):
-            output.write(encode(separator + text))
-            output.flush()
-            separator = "" if text.endswith(("\n", "\r")) else "\n"
+    from sqllm.support.arrays import to_arrow
 
-
-def _alike(batches: Iterable[Records]) -> Iterator[Records]:
-    kinds = set()
-    for batch in batches:
-        kinds.add(
-            (
-                batch.format,
-                batch.header.strip("\ufeff\r\n"),
-                str(getattr(batch.originals, "schema", "")),
-            )
-        )
-        if len(kinds) > 1:
-            raise InputError(
-                "the files differ in format or columns, so they cannot become one output: "
-                "filter them one by one"
-            )
-        yield batch
+    try:
+        return rows.take(to_arrow(np.flatnonzero(kept)))
+    except pa.ArrowNotImplementedError:  # for string views; every type can be sliced
+        runs, start = [rows.slice(0, 0)], 0
+        for is_kept, run in groupby(kept):
+            size = len(list(run))
+            runs += [rows.slice(start, size)] * is_kept
+            start += size
+        return pa.concat_batches(runs)

@@ -1,15 +1,16 @@
-"""Where text comes from: files, folders or Python iterables, as batches of records."""
+"""Where text comes from: files, folders, tables or Python iterables, as batches of records."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import TypedDict
+from typing import Any, Protocol, TypedDict
 
-from sqllm.errors import EmptyTextError, InputError
+from sqllm.errors import EmptyTextError, InputError, OptionError, option
 from sqllm.support.paths import STDIN, StrPath, describe, without_compression
+from sqllm.text.packed import Packed
 from sqllm.text.records import Records
 
 _BATCH_CHARACTERS = 2**19
@@ -19,6 +20,14 @@ class ReadingOptions(TypedDict, total=False):
     encoding: str
     field: str | None
     input_format: str | None
+    skip_bad: bool
+
+
+class FieldOptions(TypedDict, total=False):
+    """For text that is added: the fields that name each record's corpus, and its count."""
+
+    corpus_field: str | None
+    count_field: str | None
 
 
 @dataclass(frozen=True)
@@ -26,12 +35,16 @@ class TextFile:
     """A file or a folder of files, for any method that takes lines. `-` is standard input.
 
     `field` is the column or key that holds the text, and `input_format` overrides the extension.
+    `skip_bad` leaves malformed records out. The last two matter only to text that is added.
     """
 
     path: StrPath
     encoding: str = "utf-8"
     field: str | None = None
     input_format: str | None = None
+    skip_bad: bool = False
+    corpus_field: str | None = None
+    count_field: str | None = None
 
     def __str__(self) -> str:
         return describe(Path(self.path))
@@ -43,32 +56,83 @@ class TextFile:
         return "stdin" if str(self.path) == STDIN else without_compression(Path(self.path)).stem
 
 
-Text = str | Iterable[str] | TextFile
+class Table(Protocol):
+    """A pandas or Polars frame or series, Arrow data, or a DuckDB relation."""
+
+    def __arrow_c_stream__(self, requested_schema: Any = None) -> Any: ...
 
 
-def record_batches(text: Text) -> Iterator[Records]:
-    if not isinstance(text, TextFile):
-        yield from (Records(batch, batch) for batch in _string_batches(text))
+@dataclass(frozen=True)
+class TextTable:
+    """A table, with the fields to take from it."""
+
+    data: Any
+    field: str | None = None
+    skip_bad: bool = False
+    corpus_field: str | None = None
+    count_field: str | None = None
+
+
+Text = str | Iterable[str] | TextFile | Table | TextTable
+
+
+def with_fields(text: Text, **choices: Any) -> Text:
+    """A text with other `field`, `corpus_field`, `count_field` or `skip_bad`, if any is given."""
+    choices = {name: value for name, value in choices.items() if value not in (None, False)}
+    if isinstance(text, TextFile | TextTable):
+        return replace(text, **choices)
+    if _is_table(text):
+        return TextTable(text, **choices)
+    if named := choices.keys() - {"skip_bad"}:
+        raise OptionError(
+            f"a {type(text).__name__} has no fields: leave out {option(min(named))}, "
+            "or pass a frame, an Arrow table, a DuckDB relation or a TextFile"
+        )
+    return text
+
+
+def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iterator[Records]:
+    """Without `whole`, the originals are not needed. With `counts`, a file of counts is read."""
+    text = TextTable(text) if _is_table(text) else text
+    if not isinstance(text, TextFile | TextTable):
+        first = 1
+        for texts in _string_batches(text):
+            originals = list(texts) if whole else []
+            yield Records(range(first, first := first + len(texts)), texts, originals)
         return
-    from sqllm.text.formats import read_records
+    from sqllm.text.reading import CORPUS, COUNT, TEXT, Reading
 
-    empty = True
-    for batch in read_records(Path(text.path), text.encoding, text.field, text.input_format):
+    fields = {TEXT: text.field, CORPUS: text.corpus_field, COUNT: text.count_field}
+    reading, empty = Reading(fields, text.skip_bad, whole), True
+    if isinstance(text, TextFile):
+        from sqllm.text.formats import read_records
+
+        found = read_records(Path(text.path), text.encoding, text.input_format, reading)
+    else:
+        from sqllm.text.tables import read_table
+
+        found = read_table(text.data, reading)
+    for batch in found:
+        if (batch.layout.format == "counts") != counts:
+            raise OptionError(
+                f"{text} holds counts of n-grams, which can only be added, and not together with "
+                f"text: give text, or pass {option('input_format', 'text')}"
+            )
         empty = False
-        yield batch
-    if empty and str(text.path) != STDIN:
+        if len(batch.texts):
+            yield batch
+    reading.finish()
+    if empty and isinstance(text, TextFile) and str(text.path) != STDIN:
         raise no_text(text)
 
 
 def batches(text: Text) -> Iterator[list[str]]:
-    return (batch.texts for batch in record_batches(text))
+    return (list(batch.texts) for batch in record_batches(text, whole=False))
 
 
-def numbered_batches(text: Text) -> Iterator[tuple[range, list[str]]]:
+def numbered_batches(text: Text) -> Iterator[tuple[Sequence[int], list[str]]]:
     """Each batch with the numbers of its records, from 1."""
-    first = 1
-    for records in batches(text):
-        yield range(first, first := first + len(records)), records
+    return ((batch.numbers, list(batch.texts)) for batch in record_batches(text, whole=False))
 
 
 def all_records(text: Text) -> list[str]:
@@ -106,10 +170,22 @@ def no_text(text: Text) -> InputError:
     return EmptyTextError(f"{name} is empty: give text with at least one word")
 
 
-def _string_batches(text: str | Iterable[str]) -> Iterator[list[str]]:
-    if not isinstance(text, Iterable):
+def _is_table(text: object) -> bool:
+    kind = type(text)
+    is_series = kind.__name__ == "Series" and kind.__module__.startswith("pandas")
+    return is_series or hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
+
+
+def _string_batches(text: object) -> Iterator[Sequence[str]]:
+    if isinstance(text, Packed):
+        yield text
+        return
+    # Going through these would give keys, bytes or the names of columns.
+    is_misleading = isinstance(text, Mapping | bytes | bytearray) or hasattr(type(text), "columns")
+    if is_misleading or not isinstance(text, Iterable):
         raise InputError(
-            f"{text!r:.60} is not text: pass a string, an iterable of strings or a TextFile"
+            f"{text!r:.60} is {type(text).__name__}, not text: pass a string, an iterable of "
+            "strings, a TextFile, a pandas or Polars frame, Arrow data or a DuckDB relation"
         )
     records = iter([text] if isinstance(text, str) else text)
     batch: list[str] = []

@@ -2,25 +2,25 @@
 
 import base64
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
-from unicodedata import normalize
 
 import numpy as np
 
-from sqllm.errors import InputError, ModelError, OptionError, missing_extra
+from sqllm.errors import InputError, ModelError, OptionError, option
 from sqllm.kernels import splitting
-from sqllm.kernels.compiler import Integers
+from sqllm.kernels.compiler import Bytes, Integers
 from sqllm.kernels.splitting import Tokens, spaced
-from sqllm.settings import MARKERS, Settings
+from sqllm.settings import Settings, check_order
+from sqllm.text.normalizing import CJK, normalizing_steps
+from sqllm.text.packed import Packed
+from sqllm.text.segmenters import join_pieces, load_pieces, segmenter_of, segmenter_version
 from sqllm.text.sources import not_text
+from sqllm.text.unspaced import notice_unspaced
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-Step = Callable[[str], str]
 
 _RULES = {
     "standard": splitting.STANDARD,
@@ -29,10 +29,8 @@ _RULES = {
     "jieba": splitting.WHITESPACE,
     "sentencepiece": splitting.WHITESPACE,
 }
-_MARKER_OR_LINE_END = re.compile(f"({'|'.join(MARKERS)}|[\r\n])")
-_CJK = "[\u2e80-\u312f\u3190-\u9fff\uf900-\ufaff\ufe30-\ufe4f\uff00-\uff9f\U00020000-\U0003ffff]"
-_SPACE_BESIDE_CJK = f"(?<={_CJK}) | (?={_CJK})"  # slow to compile, so only on use
-_UNICODE_SPACES = re.compile(r"[\s\0\u200b\ufeff]+")
+_FOLDING_BY_DEFAULT = ("standard", "jieba")
+_SPACE_BESIDE_CJK = f"(?<=[{CJK}]) | (?=[{CJK}])"  # slow to compile, so only on use
 
 
 class Encoded(NamedTuple):
@@ -48,22 +46,17 @@ class Tokenizer:
         if name not in _RULES:
             raise ModelError(f"the model has the unknown tokenizer {name!r}: upgrade sqllm")
         self._name, self.rule = name, _RULES[name]
-        self._normalizing: list[Step] = [str.lower] if settings.lowercase else []
-        if name != "whitespace":
-            self._normalizing.append(partial(normalize, "NFC"))
-        self._steps = list(self._normalizing)
-        if name == "jieba":
-            import rjieba
-
-            self._steps.append(partial(_segment, rjieba.cut))
-        if settings.piece_model:
-            pieces = _load_pieces(base64.b64decode(settings.piece_model))
-            self._steps.append(partial(_segment, partial(pieces.encode, out_type=str)))
+        self.segmenter = segmenter_of(settings)
+        self._normalizing = normalizing_steps(settings)
+        segmenting = [self.segmenter.spaced] if self.segmenter else []
+        self._steps = self._normalizing + segmenting
+        self._ascii_steps = [str.lower] * settings.lowercase + segmenting
+        self._has_noticed = False
 
     @property
     def segments(self) -> bool:
         """Whether a statistical model cuts the text."""
-        return len(self._steps) > len(self._normalizing)
+        return self.segmenter is not None
 
     @property
     def normalizes(self) -> bool:
@@ -76,8 +69,9 @@ class Tokenizer:
 
     def encode(self, record: str) -> bytes:
         try:
-            for step in self._steps:
-                record = step(record)
+            if self._steps:
+                for step in self._ascii_steps if str.isascii(record) else self._steps:
+                    record = step(record)
             return str.encode(record)
         except TypeError:
             raise not_text(record) from None
@@ -88,16 +82,32 @@ class Tokenizer:
             ) from None
 
     def encode_all(self, records: Sequence[str]) -> Encoded:
+        encoded = self._encode_packed(records) or self._encode_each(records)
+        if not (self._has_noticed or encoded.text.isascii()):
+            self._has_noticed = notice_unspaced(records, self._name)
+        return encoded
+
+    def _encode_packed(self, records: Sequence[str]) -> Encoded | None:
+        """Packed records all at once, if no boundary between them moves."""
+        if not isinstance(records, Packed) or self.segmenter:
+            return None
+        text = records.data
+        if text.isascii():
+            return Encoded(text.lower() if self._ascii_steps else text, records.bounds)
+        if self._steps and self.normalize(decoded := text.decode()) != decoded:
+            return None
+        return Encoded(text, records.bounds)
+
+    def _encode_each(self, records: Sequence[str]) -> Encoded:
         try:
-            prepared = records
-            for step in self._steps:
+            prepared = records if isinstance(records, list) else list(records)
+            is_ascii = not self._steps or all(map(str.isascii, prepared))
+            for step in self._ascii_steps if is_ascii else self._steps:
                 prepared = list(map(step, prepared))
             parts = list(map(str.encode, prepared))
         except (TypeError, UnicodeError):
             parts = list(map(self.encode, records))  # names the record at fault
-        bounds = np.zeros(len(parts) + 1, np.int64)
-        np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=bounds[1:])
-        return Encoded(b"".join(parts), bounds)
+        return Encoded(b"".join(parts), _bounds(parts))
 
     def split(
         self, encoded: Encoded, bos: bool = True, eos: bool = True, keep_blank: bool = False
@@ -106,16 +116,28 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """The tokens of a short text, without markers."""
-        return spelled(self.split(self.encode_all([text]), bos=False, eos=False))
+        return spelled(self.split(self._encode_each([text]), bos=False, eos=False))
 
     def join(self, words: Sequence[str]) -> str:
         """Text that has these tokens. Chinese and Japanese are written without spaces."""
         if self._name == "char":
             return "".join(words)
         if self._name == "sentencepiece":
-            return "".join(words).replace("▁", " ").strip()
+            return join_pieces(list(words))
         text = " ".join(words)
         return text if self._name == "whitespace" else re.sub(_SPACE_BESIDE_CJK, "", text)
+
+
+def new_settings(order: int, tokenizer: str, lowercase: bool, fold: bool | None) -> Settings:
+    """The settings of a new model, or of new counts."""
+    chosen = tokenizer_settings(tokenizer)
+    return Settings(
+        check_order(order),
+        lowercase=bool(lowercase),
+        fold=chosen["tokenizer"] in _FOLDING_BY_DEFAULT if fold is None else bool(fold),
+        segmenter_version=segmenter_version(chosen["tokenizer"]),
+        **chosen,
+    )
 
 
 def tokenizer_settings(choice: str) -> dict[str, Any]:
@@ -123,7 +145,7 @@ def tokenizer_settings(choice: str) -> dict[str, Any]:
     name, _, file = str(choice).partition(":")
     if name == "sentencepiece" and not file:
         raise OptionError(
-            "sentencepiece needs its .model file: give --tokenizer sentencepiece:FILE"
+            f"sentencepiece needs its .model file: give {option('tokenizer', 'sentencepiece:FILE')}"
         )
     if name not in _RULES or (file and name != "sentencepiece"):
         raise OptionError(f"unknown tokenizer {choice!r}: use one of {', '.join(_RULES)}:FILE")
@@ -131,21 +153,13 @@ def tokenizer_settings(choice: str) -> dict[str, Any]:
         return {"tokenizer": name}
     try:
         model = Path(file).expanduser().read_bytes()
-        _load_pieces(model).encode("a")
+        load_pieces(model).encode("a")
     except (OSError, RuntimeError) as error:
         cause = getattr(error, "strerror", "it is not one")
         raise InputError(
             f"cannot read the sentencepiece model {file} ({cause}): give a .model file"
         ) from None
     return {"tokenizer": name, "piece_model": base64.b64encode(model).decode()}
-
-
-def _load_pieces(model: bytes) -> Any:
-    try:
-        from sentencepiece import SentencePieceProcessor
-    except ImportError:
-        raise missing_extra("this tokenizer", "sentencepiece", "sentencepiece") from None
-    return SentencePieceProcessor(model_proto=model)
 
 
 def spelled(tokens: Tokens) -> list[str]:
@@ -165,8 +179,13 @@ def as_arrow(tokens: Tokens) -> "pa.Array":
     return pa.LargeStringArray.from_buffers(len(tokens.depths), *buffers)
 
 
-def _segment(cut: Callable[[str], list[str]], text: str) -> str:
-    """Put spaces between the words that `cut` finds, leaving markers and line ends whole."""
-    pieces = _MARKER_OR_LINE_END.split(text)
-    pieces[::2] = (" ".join(cut(_UNICODE_SPACES.sub(" ", piece))) for piece in pieces[::2])
-    return " ".join(pieces)
+def packed(words: Sequence[str]) -> tuple[Bytes, Integers]:
+    """The spelling and the offsets of words that may hold any character."""
+    parts = list(map(str.encode, words))
+    return np.frombuffer(bytearray().join(parts), np.uint8), _bounds(parts)
+
+
+def _bounds(parts: list[bytes]) -> Integers:
+    bounds = np.zeros(len(parts) + 1, np.int64)
+    np.cumsum(np.fromiter(map(len, parts), np.int64, len(parts)), out=bounds[1:])
+    return bounds

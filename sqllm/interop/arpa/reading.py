@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,10 +16,20 @@ from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
 from sqllm.support.paths import describe
-from sqllm.text.lines import Decoding, read_blocks, read_chunks
-from sqllm.text.tokenizers import verbatim
+from sqllm.text.compression import read_chunks
+from sqllm.text.lines import Decoding, decoded, whole_lines
+from sqllm.text.tokenizers import packed
 
 LOG10_UNLISTED_UNK = -100.0  # as in KenLM
+LABEL_START = "# sqllm: "  # before \data\, where KenLM allows only comments
+_FROM_IRSTLM = "convert it to ARPA with `compile-lm --text=yes IN OUT.arpa`"
+_FROM_SPHINX = "convert it to ARPA with `pocketsphinx_lm_convert` or `sphinx_lm_convert`"
+_OTHER_FORMATS = {
+    rb"Trie Language Model|.{4}Darpa Trigram LM": f"a Sphinx binary: {_FROM_SPHINX}",
+    rb"Q?blmtI? ": f"an IRSTLM binary: {_FROM_IRSTLM}",
+    rb"SRILM_BINARY_NGRAM": "an SRILM binary: convert it to ARPA with `ngram -write-lm`",
+    rb"\xd6\xfd\xb2\x7e": "an OpenFst automaton: give the ARPA file that it was made of",
+}
 _COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,18})", re.ASCII | re.IGNORECASE)
 _MOST_PREAMBLE_LINES = 10_000
 _FAULTS = {
@@ -36,14 +46,24 @@ class Ngrams(NamedTuple):
     log10_backoffs: Floats
 
 
+def _other_format(name: str, start: bytes) -> str | None:
+    kinds = (kind for sign, kind in _OTHER_FORMATS.items() if re.match(sign, start, re.DOTALL))
+    return next((f"{name} is {kind}" for kind in kinds), None)
+
+
 class ArpaFile:
     """Opening reads the header and the vocabulary. `ngrams` streams the rest, once."""
 
     def __init__(self, path: Path, encoding: str) -> None:
         self._name = describe(path)
-        if path.is_file() and (refusal := kenlm_binary(path, next(read_chunks(path), b""))):
+        chunks = read_chunks(path)
+        start = next(chunks, b"")
+        if refusal := kenlm_binary(self._name, start) or _other_format(self._name, start):
             raise InputError(refusal)
-        self._blocks = read_blocks(path, Decoding(encoding))
+        text = decoded(chain([start], chunks), path, Decoding(encoding))
+        self._blocks = whole_lines(text, path)
+        self.label = ""  # how the text was cut, if sqllm wrote the file
+        self.unknown_word = UNK  # as the file spells it
         self._text, self._start = bytes(PADDING), 0
         self._lines_before = self._lines = 0  # ahead of the block in hand, and in it
         self.counts = self._read_header()
@@ -64,6 +84,10 @@ class ArpaFile:
         for line in islice(iter(self._take_line, None), _MOST_PREAMBLE_LINES):
             if line.lower() == "\\data\\":
                 break
+            if line.startswith(LABEL_START):
+                self.label = line.removeprefix(LABEL_START)
+            if line[:5] in ("iARPA", "qARPA"):  # the same layout, with other numbers
+                raise InputError(f"{self._name} is in IRSTLM's {line[:5]} format: {_FROM_IRSTLM}")
         else:
             raise InputError(f"{self._name} has no \\data\\ line: give an ARPA file")
         counts: list[int] = []
@@ -71,11 +95,14 @@ class ArpaFile:
             if int(found[1]) != len(counts) + 1:
                 raise self._fault(f"expected the count of order {len(counts) + 1}")
             counts.append(int(found[2]))
-            if len(counts) > MAX_ORDER or sum(counts) > MAX_NGRAMS:
-                raise self._fault(
-                    f"past the limits of order {MAX_ORDER} and {MAX_NGRAMS:,} n-grams", "prune it"
-                )
+            if sum(counts) > MAX_NGRAMS:
+                raise self._fault(f"past the limit of {MAX_NGRAMS:,} n-grams", "prune it")
             self._take_line()
+        if len(counts) > MAX_ORDER:
+            raise InputError(
+                f"{self._name} has order {len(counts)}, and the highest that sqllm reads is "
+                f"{MAX_ORDER}: train the model with a lower order"
+            )
         if not counts:
             raise self._fault("expected a count such as `ngram 1=100`")
         return counts
@@ -94,13 +121,14 @@ class ArpaFile:
                 raise self._fault(
                     f"the 1-grams end without {marker}", "train with sentence markers"
                 )
-        unknown = UNK.upper() if UNK.upper() in listed and UNK not in listed else UNK
-        listed.setdefault(unknown, (LOG10_UNLISTED_UNK, 0))
-        spelled = list(dict.fromkeys([unknown, BOS, EOS, *listed]))
+        if UNK.upper() in listed and UNK not in listed:
+            self.unknown_word = UNK.upper()
+        listed.setdefault(self.unknown_word, (LOG10_UNLISTED_UNK, 0))
+        spelled = list(dict.fromkeys([self.unknown_word, BOS, EOS, *listed]))
         self.words += spelled[len(MARKERS) :]
         ids = np.arange(len(spelled), dtype=np.int32)
         self._word_ids = empty_table(len(ids), len(ids))
-        insert(self._word_ids, word_keys(*verbatim(spelled)[:2]), ids)
+        insert(self._word_ids, word_keys(*packed(spelled)), ids)
         return Ngrams(ids[:, None], *np.array([listed[word] for word in spelled]).T)
 
     def _section(self, n: int) -> Iterator[tuple[Ngrams, Integers]]:

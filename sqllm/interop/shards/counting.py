@@ -1,6 +1,7 @@
 """Counts text into shards, without a model."""
 
 import os
+import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Unpack
@@ -8,9 +9,9 @@ from typing import Unpack
 import duckdb
 import pyarrow as pa
 
-from sqllm.errors import OptionError, SqllmError
+from sqllm.errors import OptionError, SqllmError, explained, option
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label
-from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
+from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings
 from sqllm.store.opening import connect
 from sqllm.store.staging import tokenized
 from sqllm.support import progress
@@ -19,7 +20,7 @@ from sqllm.support.paths import StrPath, as_list
 from sqllm.support.resources import Resources
 from sqllm.support.templates import render
 from sqllm.text.sources import ReadingOptions, TextFile, group_files
-from sqllm.text.tokenizers import Tokenizer, tokenizer_settings
+from sqllm.text.tokenizers import Tokenizer, new_settings
 
 ENGINES = ("duckdb", "spark")
 
@@ -34,16 +35,15 @@ def count(
     master: str | None = None,
     memory: str | int | None = None,
     threads: int | None = None,
+    fold: bool | None = None,
     **reading: Unpack[ReadingOptions],
 ) -> None:
     """Write the counts of files to a new folder of Parquet, for `Model.add_counts`."""
     if engine not in ENGINES:
         raise OptionError(f"unknown engine {engine!r}: use one of {', '.join(ENGINES)}")
     if master is not None and engine != "spark":
-        raise OptionError("--master is for Spark: add --engine spark")
-    settings = Settings(
-        check_order(order), lowercase=bool(lowercase), **tokenizer_settings(tokenizer)
-    )
+        raise OptionError(f"{option('master')} is for Spark: add {option('engine', 'spark')}")
+    settings = new_settings(order, tokenizer, lowercase, bool(fold))
     [(_, files)] = group_files((TextFile(path, **reading) for path in as_list(paths)), "")
     resources, folder = Resources.of(memory, threads), Path(os.path.realpath(out))
     try:
@@ -58,9 +58,8 @@ def count(
                 _count_on_duckdb(files, draft, settings, resources)
             draft.rename(folder)
     except (OSError, duckdb.Error) as error:
-        raise SqllmError(
-            f"cannot write {out} ({error}): choose a folder that exists and has room"
-        ) from None
+        cause = explained(error) if isinstance(error, OSError) else f"{error}; check the folder"
+        raise SqllmError(f"cannot write {out}: {cause}") from None
 
 
 def sentences(file: TextFile, settings: Settings) -> Iterator[pa.RecordBatch]:
@@ -82,6 +81,7 @@ def _count_on_duckdb(
         counts = render("interop/shards/sql/count", order=settings.order)
         connection.execute(
             f"copy (select *, $label as {SETTINGS_COLUMN} from ({counts})) "
-            "to $folder (format parquet, file_size_bytes '256MB', filename_pattern 'part-{uuid}')",
-            {"label": label(settings), "folder": str(folder)},
+            "to $folder (format parquet, file_size_bytes '256MB', filename_pattern 'part-{uuid}', "
+            "kv_metadata {run: $run})",
+            {"label": label(settings), "folder": str(folder), "run": uuid.uuid4().hex},
         )

@@ -1,13 +1,13 @@
 """Stages shards as the windows of one corpus."""
 
+import hashlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-from pyarrow.parquet import ParquetFile
 
-from sqllm.errors import InputError
+from sqllm.errors import InputError, worded
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label, settings_in
 from sqllm.settings import BOS_ID
 from sqllm.store.connection import Store
@@ -17,20 +17,33 @@ from sqllm.support import progress
 from sqllm.support.paths import StrPath
 from sqllm.support.templates import words
 from sqllm.text.formats import files_in
+from sqllm.text.labels import without_version
+from sqllm.text.parquet import open_parquet
+from sqllm.text.segmenters import compare_versions
 
 _BATCH_ROWS = 2**19
 
 
 def parts_in(folders: Iterable[StrPath]) -> list[Path]:
-    parts: dict[str, Path] = {}
+    parts: list[Path] = []
     for folder in map(Path, folders):
         found = [path for path in files_in(folder) if path.suffix == ".parquet"]
         if not found:
-            raise InputError(f"{folder} holds no counts: give a folder written by `sqllm count`")
-        for path in found:
-            if parts.setdefault(path.name, path) != path:  # each name has a random id
-                raise InputError(f"{path} is a copy of {parts[path.name]}: leave one of them out")
-    return list(parts.values())
+            raise _no_counts(folder)
+        parts += found
+    seen: dict[object, Path] = {}
+    for part in parts:
+        # Each name has a random id.
+        for mark in (part.name, *_identity(part)):
+            if seen.setdefault(mark, part) != part:
+                raise InputError(f"{part} is a copy of {seen[mark]}: leave one of them out")
+    return list(dict.fromkeys(parts))
+
+
+def _identity(part: Path) -> list[bytes]:
+    """A digest of the bytes, which tell even runs over the same text apart; none if it is empty."""
+    with open_parquet(part) as file, part.open("rb") as content:
+        return [hashlib.file_digest(content, "sha256").digest()] if file.metadata.num_rows else []
 
 
 def settings_of_shards(folders: Iterable[StrPath]) -> dict[str, Any]:
@@ -48,11 +61,8 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
     for number, part in enumerate(parts):
         progress.report("Reading counts", number, len(parts))
         for batch in _read(part, [*columns, "count"]):
-            if other := set(batch[SETTINGS_COLUMN].unique().to_pylist()) - {wanted}:
-                raise InputError(
-                    f"{part} holds {other.pop()!r}, but the model needs {wanted!r}: "
-                    "count again with the model's settings"
-                )
+            for found in batch[SETTINGS_COLUMN].unique().to_pylist():
+                _require_label(part, str(found), wanted)
             spelled = pa.concat_arrays([batch[name].cast(pa.large_string()) for name in columns])
             coded = spelled.dictionary_encode()
             ids = pa.array(word_ids(store, coded.dictionary)).take(coded.indices)
@@ -74,11 +84,23 @@ def stage_counts(store: Store, parts: list[Path]) -> Staged:
     return Staged(Size(*size), lambda: ["from staged_windows order by all"], has_sentences=False)
 
 
+def _require_label(part: Path, found: str, wanted: str) -> None:
+    (found, their_version), (wanted, our_version) = map(without_version, (found, wanted))
+    if found != wanted:
+        raise InputError(
+            f"{part} holds {found!r}, but the model needs {wanted!r}: "
+            "count again with the model's settings"
+        )
+    compare_versions(their_version, our_version, str(part.parent))
+
+
+def _no_counts(path: Path) -> InputError:
+    count = worded("sqllm.count", "`sqllm count`")
+    return InputError(f"{path} holds no counts: give a folder written by {count}")
+
+
 def _read(part: Path, columns: list[str]) -> Iterator[pa.RecordBatch]:
-    try:
-        with ParquetFile(part) as file:
-            if not {SETTINGS_COLUMN, "w1", "count"}.issubset(file.schema_arrow.names):
-                raise InputError(f"{part} holds no counts: give a folder written by `sqllm count`")
-            yield from file.iter_batches(_BATCH_ROWS, columns=[*columns, SETTINGS_COLUMN])
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"cannot read {part} ({error}): copy or count it again") from None
+    with open_parquet(part) as file:
+        if not {SETTINGS_COLUMN, "w1", "count"}.issubset(file.schema_arrow.names):
+            raise _no_counts(part)
+        yield from file.iter_batches(_BATCH_ROWS, columns=[*columns, SETTINGS_COLUMN])
