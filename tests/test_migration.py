@@ -234,6 +234,22 @@ def test_a_view_that_the_user_replaced_is_theirs(frozen):
         assert rows(store, "select n from discounts order by n") == [(1,), (2,), (3,)]
 
 
+def test_no_view_is_built_on_one_of_the_users(frozen):
+    with as_it_is(frozen("imported")) as store:
+        store.execute("create or replace view probabilities as select 'mine'")
+        store.execute("create view mine as from probabilities")
+        schema.upgrade(store)  # although `ngrams` would find none of its columns there
+        assert rows(store, "from mine") == [("mine",)]
+
+
+def test_the_users_indexes_on_sqllms_tables_do_not_stop_a_migration(frozen):
+    columns = {"corpora": "name", "sentences": "sentence", "listed_2": "w1", "settings": "mix"}
+    with as_it_is(path := frozen("imported")) as store:
+        for table, column in columns.items():
+            store.execute(f"create index of_{table} on _store.{table} ({column})")
+    assert len(Model(path).sql("from duckdb_indexes()")) == len(columns)
+
+
 @pytest.mark.parametrize(
     ("change", "names"),
     [

@@ -74,12 +74,14 @@ def _migrations_folder() -> Path:
 
 
 def _tables_sql(order: int) -> str:
-    from duckdb_sqlalchemy import Dialect
+    from sqlalchemy import URL
     from sqlalchemy.schema import CreateTable
 
     from sqllm.store.tables import SCHEMA, store_tables
 
-    dialect, statements = Dialect(), [f"create schema {SCHEMA}"]
+    # DuckDB reads PostgreSQL's definitions of tables, and its own dialect takes longer to load.
+    dialect = URL.create("postgresql").get_dialect()()
+    statements = [f"create schema {SCHEMA}"]
     for table in store_tables(order).tables.values():
         statements.append(str(CreateTable(table).compile(dialect=dialect)))
         statements.append(views.comment_on(f"table {table.fullname}", str(table.comment)))

@@ -118,13 +118,16 @@ def _create(store: Store, catalog: Catalog, wanted: Iterable[Definition]) -> Non
     """Record each with its comment, or with none where the user had the name first and keeps it."""
     rows = store.execute("select kind, name, comment from _store.installed").fetchall()
     installed = {(kind, name): comment for kind, name, comment in rows}
+    left_out: list[str] = []
     for definition in wanted:
         kind, name, comment = definition.kind, definition.name, summary(definition.query)
-        if catalog.make_room(kind, name):
+        would_read_users = any(re.search(rf"\b{other}\b", definition.query) for other in left_out)
+        if not would_read_users and catalog.make_room(kind, name):
             store.execute(definition.statement)
             store.execute(comment_on(f"{kind} {name}", comment))
             installed[kind, name] = comment
         else:
+            left_out.append(name)
             installed.setdefault((kind, name), None)
     store.execute("delete from _store.installed")
     store.execute(
