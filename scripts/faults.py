@@ -24,7 +24,7 @@ from typing import NamedTuple
 from sqllm import Model, SqllmError
 
 PROCESSES = multiprocessing.get_context("forkserver")
-PROCESSES.set_forkserver_preload(["sqllm.model", "sqllm.indexing.build", "sqllm.store.update"])
+PROCESSES.set_forkserver_preload(["sqllm.model", "sqllm.lifecycle.transaction"])
 ACTIONS = ("add", "add much", "remove", "replace", "compact")
 
 

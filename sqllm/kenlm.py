@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import total_ordering
@@ -20,13 +20,13 @@ import numpy as np
 
 from sqllm import model
 from sqllm.errors import NotADatabaseError, SqllmError
-from sqllm.kernels.compiler import bound
+from sqllm.kernels.compiler import compiled_for
 from sqllm.kernels.stepping import (
     IS_UNKNOWN,
     LENGTH,
     MATCHED_ORDER,
     STATE_SIZE,
-    SUFFIXES,
+    WORDS,
     advance,
     score_words,
 )
@@ -74,17 +74,17 @@ class State:
     def __init__(self) -> None:
         self._keys = np.zeros(STATE_SIZE, np.uint64)
 
-    def _suffixes(self) -> bytes:
-        return self._keys[SUFFIXES : SUFFIXES + self._keys.item(LENGTH)].tobytes()
+    def _words(self) -> bytes:
+        return self._keys[WORDS : WORDS + self._keys.item(LENGTH)].tobytes()
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._suffixes() == other._suffixes()
+        return isinstance(other, State) and self._words() == other._words()
 
     def __lt__(self, other: "State") -> bool:
-        return self._suffixes() < other._suffixes()
+        return self._words() < other._words()
 
     def __hash__(self) -> int:
-        return hash(self._suffixes())
+        return hash(self._words())
 
     def __copy__(self) -> "State":
         twin = State()
@@ -100,11 +100,9 @@ class Model:
         except SqllmError as error:
             raise LoadError(f"Cannot read model {os.fsdecode(path)!r} ({error})") from error
         self.order, self._scorer, self._tokenizer = scorer.order, scorer, scorer.tokenizer
-        self._for_kernel = scorer.for_kernel
-        self._score_words = bound(score_words, b"", True, True, *self._for_kernel)
-        self._is_mixture = len(scorer.components) > 1
-        steps = [_stepper(alone) for alone in scorer.apart()]
-        self._step = _mixing(steps, scorer.shares) if self._is_mixture else steps[0]
+        self._for_kernel = scorer.tokenizer.rule, scorer.mixture.for_kernel
+        self._score_words = compiled_for(score_words, b"", True, True, *self._for_kernel)
+        self._step = _stepper(scorer)
         if type(self).BaseScore is Model.BaseScore:
             vars(self)["BaseScore"] = self._step  # spares decoders a call for each word
 
@@ -121,7 +119,7 @@ class Model:
         self, sentence: Words, bos: bool = True, eos: bool = True
     ) -> Iterator[tuple[float, int, bool]]:
         text = _decoded(sentence).replace("\n", " ").replace("\r", " ")
-        if self._is_mixture or _needs_care(text):
+        if _needs_care(text):
             return self._stepwise(text, bos, eos)
         encoded = self._tokenizer.encode(text)
         return iter(self._score_words(encoded, bool(bos), bool(eos), *self._for_kernel))
@@ -191,37 +189,14 @@ def _decoded(text: Words) -> str:
 
 
 def _stepper(scorer: Scorer) -> Callable[[State, str, State], float]:
-    table, overlay, weights, form = scorer.components[0].for_kernel
-    order, forgets = scorer.order, scorer.method.fits_arpa
+    parts, order, forgets = scorer.mixture.for_kernel, scorer.order, scorer.method.fits_arpa
     keys = State()._keys
-    step = bound(advance, b"", keys, keys, table, overlay, weights, form, order, forgets)
+    step = compiled_for(advance, b"", keys, keys, parts, order, forgets)
     normalize = scorer.tokenizer.normalize
     encode = (lambda word: normalize(word).encode()) if scorer.tokenizer.normalizes else str.encode
 
     def score(in_state: State, word: str, out_state: State) -> float:
-        return step(
-            encode(word),
-            in_state._keys,
-            out_state._keys,
-            table,
-            overlay,
-            weights,
-            form,
-            order,
-            forgets,
-        )
+        return step(encode(word), in_state._keys, out_state._keys, parts, order, forgets)
 
-    return score
-
-
-def _mixing(
-    steps: list[Callable[[State, str, State], float]], shares: Sequence[float]
-) -> Callable[[State, str, State], float]:
-    def score(in_state: State, word: str, out_state: State) -> float:
-        states = [State() for _ in steps]
-        parts = zip(shares, steps, states, strict=True)
-        probability = sum(share * 10 ** step(in_state, word, state) for share, step, state in parts)
-        out_state._keys[:] = max((state._keys for state in states), key=lambda k: k[MATCHED_ORDER])
-        return math.log10(probability) if probability else -math.inf
-
+    vars(score)["scorer"] = scorer  # `parts` is good only while it lives
     return score

@@ -145,7 +145,7 @@ def test_exports_are_strict_in_any_locale(build, tmp_path, shell_environment):
         ("--smoothing mle", "cannot express mle"),
         ("--smoothing additive", "witten-bell"),
         ("--smoothing stupid-backoff", "cannot express"),
-        ("--mix *", "mixture"),
+        ("--mix * --prune 0 1", "no counts"),
         ("--prune 1 0", "never decreasing"),
         ("--prune 0 1 1", "up to 2"),
     ],
@@ -218,7 +218,7 @@ def test_a_broken_file_is_refused_and_leaves_nothing(tmp_path, old, new, message
     assert [file.name for file in tmp_path.iterdir()] == ["in.arpa"]
 
 
-def test_an_imported_model_answers_sql_but_cannot_change(cli):
+def test_an_imported_model_answers_sql_but_has_no_counts(cli):
     assert cli("import", "m.duckdb", "-", input=SMALL).stdout == "n\tngrams\n1\t5\n2\t2\n"
     model = Model("m.duckdb")
     assert model.sql("from next_words('<s> 42')") == [("42", None, pytest.approx(10**-0.125))]
@@ -228,8 +228,6 @@ def test_an_imported_model_answers_sql_but_cannot_change(cli):
     Path("in.arpa").write_text(SMALL)
     assert entries("out.arpa") == entries("in.arpa")
     for command in (
-        "add -",
-        "remove x",
         "tune -",
         "compare -",
         "config smoothing mle",
@@ -237,7 +235,7 @@ def test_an_imported_model_answers_sql_but_cannot_change(cli):
     ):
         name, *rest = command.split()
         assert "no counts" in cli(name, "m.duckdb", *rest, input="a", status=1).stderr
-    assert "already exists" in cli("import", "m.duckdb", "in.arpa", status=1).stderr
+    assert "already has a corpus" in cli("import", "m.duckdb", "-", input=SMALL, status=1).stderr
 
 
 def test_a_kenlm_binary_is_recognised(kenlm, tmp_path):

@@ -69,6 +69,7 @@ def test_a_bad_mixture_is_refused(two, mix):
 def test_fitted_weights_are_stored_and_survive_a_removal(two, cli):
     dev = A[:30] + B[:10]
     pooled = two.perplexity(dev)
+    two.configure("mix", "a=1,b=9")
     [row] = json_rows(
         cli("tune", two.path, "-", "--mix", "--format", "jsonl", input="\n".join(dev))
     )

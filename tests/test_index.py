@@ -8,7 +8,7 @@ import pytest
 from helpers import random_lines
 
 from sqllm import Model
-from sqllm.index import folder
+from sqllm.index import array_files
 
 PROBES = random_lines(5, 20)
 
@@ -47,7 +47,7 @@ def overwrite_middle(file):
 )
 @pytest.mark.parametrize("unsealed_bytes", [0, 2**24])
 def test_a_damaged_index_is_rebuilt(build, monkeypatch, pattern, damage, unsealed_bytes):
-    monkeypatch.setattr(folder, "_UNSEALED_BYTES", unsealed_bytes)
+    monkeypatch.setattr(array_files, "_UNSEALED_BYTES", unsealed_bytes)
     model = build(random_lines(0, 50))
     expected = model.score_many(PROBES).tolist(), model.explain(PROBES[0])
     model.close()

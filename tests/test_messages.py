@@ -61,7 +61,7 @@ def test_a_full_disk_is_named(build, shell_environment):
 def test_mix_is_parsed_whatever_files_exist(cli, build, arguments):
     model = build()
     for name in "ab":
-        model.add([f"{name} x"], corpus=name)
+        model.add([f"{name} x"] * (2 if name == "a" else 40), corpus=name)  # pooling would be worse
     Path("dev").mkdir()
     for name in ("dev/held_out.txt", "a,b"):
         Path(name).write_text("a x\na x\nb x\n")

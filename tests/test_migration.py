@@ -18,6 +18,7 @@ from sqllm import Model, ModelError
 from sqllm.settings import Settings
 from sqllm.store import format, schema, views
 from sqllm.store.connection import STORAGE_VERSION, Store
+from sqllm.support.paths import stamp
 from sqllm.support.resources import Resources
 
 FROZEN = ROOT / "tests/formats"  # written by scripts/freeze_models.py
@@ -53,7 +54,9 @@ def as_it_is(path, write=True):
     with duckdb.connect() as connection:
         options = f"storage_version '{STORAGE_VERSION}'" if write else "read_only"
         connection.execute(f"attach '{path}' as model ({options}); use model")
-        yield Store(connection, Path(path), Resources.of(), Path(f"{path}.spill"))
+        yield Store(
+            connection, Path(path), stamp(Path(path)), Resources.of(), Path(f"{path}.spill")
+        )
 
 
 def rows(store, query):

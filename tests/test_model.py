@@ -58,7 +58,7 @@ def test_prob_tokenizes_its_arguments(build):
 def test_text_is_never_counted_twice_by_accident(build):
     model = build("a b / c")
     assert model.add(["c\r\n", "a  b"], "text").action == "unchanged"
-    with pytest.raises(ModelError, match=r"--append.*--replace"):
+    with pytest.raises(ModelError, match=r"append=True.*replace=True"):
         model.add(["a b", "new"], "text")
     assert contents(model) == contents(build("a b / c"))
     assert model.add(["c"], "text", append=True) == ("text", "appended", 1, 2)

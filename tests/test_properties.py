@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from helpers import contents, count_ngrams, random_lines
 
-from sqllm.indexing import build as index_build
+from sqllm.indexing import overlay
+from sqllm.lifecycle.writing import updating
 from sqllm.store import update
 
 
@@ -26,7 +27,7 @@ def random_step(rng, model, held):
 def test_any_updates_equal_a_fresh_build(build, monkeypatch, seed, order):
     if seed % 2:  # so that these small texts also cause recounts and new bases
         monkeypatch.setattr(update, "_RECOUNT_TOKENS", 100)
-        monkeypatch.setattr(index_build, "_OVERLAY_ENTRIES", 300)
+        monkeypatch.setattr(overlay, "_OVERLAY_ENTRIES", 300)
     rng, model, held = random.Random(seed), build(order=order), {}
     for step in range(12):
         random_step(rng, model, held)
@@ -57,9 +58,10 @@ def test_adjusted_counts_are_distinct_left_neighbours(build, order):
 
 def test_counts_are_safe_past_32_bits(build):
     model = build("a b")
-    with model._files.updating() as changes:  # stands in for five billion copies of the line
-        changes._store.execute("update _store.windows set count = 5000000000")
-        changes.changed_tokens = 10**10
+    with updating(model._files) as changes:  # stands in for five billion copies of the line
+        changes.store.execute("update _store.windows set count = 5000000000")
+        changes.store.execute("update _store.corpora set sentences = 5000000000")
+        changes._touch("text", 10**10)
     model.add(["a b", "a c"], "more")
     assert model.sql("select count from ngrams where ngram = 'a b'") == [(5_000_000_001,)]
     assert model.explain("a b")[1].count == 5_000_000_001

@@ -3,12 +3,13 @@
 import numpy as np
 import pytest
 
-from sqllm.kernels.scoring import UNSEEN, match
+from sqllm.index.parts import NO_TABLE, Part
+from sqllm.kernels.parts import UNSEEN
 from sqllm.kernels.table import PAGE, empty_table, insert
 
 
 def look_up(table, keys):
-    return match(keys, np.zeros(len(keys), np.uint8), table, empty_table(0, 0), 1, False)[0]
+    return Part(table, NO_TABLE).classes_of(keys)
 
 
 # The high bits choose the bucket: all of them, the last ones, or one that must wrap around.

@@ -12,10 +12,11 @@ from pathlib import Path
 import duckdb
 import pytest
 from conftest import ROOT
-from helpers import contents, json_rows, random_lines, vocabulary
+from helpers import contents, json_rows, random_lines
 
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
-from sqllm.index import folder
+from sqllm.index import array_files
+from sqllm.lifecycle.writing import updating
 from sqllm.store import staging
 from sqllm.store.connection import Store
 from sqllm.text.sources import all_records
@@ -56,13 +57,11 @@ def test_a_blocked_writer_names_the_holder_while_scoring_goes_on(build, read_onl
 def test_a_backup_during_an_update_lets_no_second_writer_in(build, tmp_path, shell_environment):
     model = build(LINES)
 
-    def lines():
+    with updating(model._files):
         shutil.copy(model.path, tmp_path / "backup")  # closing the file drops DuckDB's own lock
         command = ["sqllm", "remove", model.path, "text", "--timeout", "0"]
-        yield subprocess.run(command, env=shell_environment, capture_output=True, text=True).stderr
-
-    model.add(lines(), "message")
-    assert f"{os.getpid()})," in vocabulary(model)
+        refused = subprocess.run(command, env=shell_environment, capture_output=True, text=True)
+    assert f"held by sqllm (PID {os.getpid()})" in refused.stderr
 
 
 def test_writers_take_turns(build):
@@ -109,7 +108,7 @@ def test_check_finds_damage_in_the_store(build, cli, damage, part):
 
 
 def test_check_finds_silent_damage_in_the_index(build, cli, monkeypatch):
-    monkeypatch.setattr(folder, "_UNSEALED_BYTES", 0)  # as for large files, which are trusted
+    monkeypatch.setattr(array_files, "_UNSEALED_BYTES", 0)  # as for large files, which are trusted
     model = build(LINES)
     table = max(Path(f"{model.path}.index").glob("*.table.npy"), key=os.path.getsize)
     status = table.stat()

@@ -46,6 +46,10 @@ def upgrade() -> None:
         "insert into _store.corpora (corpus_id, name, has_counts, arpa_order) "
         "select 1, 'imported', false, ngram_order from _store.settings where smoothing = 'arpa'"
     )
+    op.execute(  # an ARPA corpus's words go when it does
+        "update _store.vocabulary set permanent = false "
+        "where word_id > 2 and exists (from _store.settings where smoothing = 'arpa')"
+    )
     op.create_table_comment(
         "corpora",
         "One row is a corpus: text that was added under one name, or an ARPA file.",

@@ -13,10 +13,11 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader
 
 from sqllm.analysis import statistics
+from sqllm.corpus_names import text_corpora
 from sqllm.errors import missing_extra
 from sqllm.scoring.comparison import Comparison
 from sqllm.store.connection import Store
-from sqllm.store.corpora import corpus_names
+from sqllm.store.corpora import all_corpora
 from sqllm.store.queries import describe
 
 _ROWS = 15
@@ -69,7 +70,7 @@ def render(store: Store, comparisons: Sequence[Comparison]) -> str:
     }
     if comparisons:
         plots["Perplexity of the test text"] = _plot(perplexities, "order", "perplexity")
-    names = corpus_names(store)
+    names = text_corpora(all_corpora(store))
     compared = names[:_MOST_CORPORA] if len(names) > 1 else []
     pages = Environment(loader=FileSystemLoader(Path(__file__).parent), autoescape=True)
     return pages.get_template("report.html").render(

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from sqllm.errors import ModelError, OptionError
+from sqllm.corpus_names import Patterns, select, text_corpora
+from sqllm.errors import ModelError, OptionError, no_counts
 from sqllm.settings import check_order
-from sqllm.store.corpora import corpus_names, require_corpus
+from sqllm.store.corpora import all_corpora
 from sqllm.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
@@ -12,12 +13,15 @@ if TYPE_CHECKING:
     from sqllm.support.rows import Rows
 
 
-def ngrams(store: "Store", n: int, corpus: str | None, top: int) -> "Rows":
+def ngrams(store: "Store", n: int, corpus: Patterns | None, top: int) -> "Rows":
     values: dict[str, object] = {"n": check_order(n, store.settings.order), "top": _limit(top)}
     source = "ngrams where n = $n"
     if corpus is not None:
-        require_corpus(store, corpus)
-        source, values["corpus"] = "corpus_ngrams where n = $n and corpus = $corpus", corpus
+        values["corpora"] = _with_counts(store, corpus)
+        source = (
+            "(select ngram, sum(count)::bigint as count from corpus_ngrams "
+            "where n = $n and list_contains($corpora, corpus) group by ngram)"
+        )
     return store.rows(
         f"select ngram, count from {source} order by count desc, ngram limit $top", values
     )
@@ -45,17 +49,17 @@ def collocations(store: "Store", by: str, min_count: int, top: int) -> "Rows":
 
 
 def keywords(
-    store: "Store", corpus: str, against: str | None, by: str, min_count: int, top: int
+    store: "Store", corpus: Patterns, against: Patterns | None, by: str, min_count: int, top: int
 ) -> "Rows":
-    for name in [corpus] if against is None else [corpus, against]:
-        require_corpus(store, name)
-    if corpus == against or len(corpus_names(store)) < 2:
+    studied = _with_counts(store, corpus)
+    others = text_corpora(all_corpora(store)) if against is None else _with_counts(store, against)
+    if not (others := [name for name in others if name not in studied]):
         raise ModelError(f"there is nothing to compare {corpus!r} with: add or name another corpus")
     query = (
         "from keywords(?, against := ?) where log_ratio > 0 and count >= ? "
         f"order by {_measure(by, 'log-likelihood', 'log-ratio')} desc, word limit ?"
     )
-    return store.rows(query, [corpus, against, min_count, _limit(top)])
+    return store.rows(query, [studied, others, min_count, _limit(top)])
 
 
 def concordance(store: "Store", phrase: str, width: int, top: int) -> "Rows":
@@ -66,6 +70,14 @@ def concordance(store: "Store", phrase: str, width: int, top: int) -> "Rows":
         raise OptionError(f"width cannot be {width}: give a number of tokens from 0 to 1000")
     query = "from concordance(?, width := ?, max_rows := ?)"
     return store.rows(query, [" ".join(tokens), width, _limit(top)])
+
+
+def _with_counts(store: "Store", patterns: Patterns) -> list[str]:
+    corpora = all_corpora(store)
+    for name in (names := select(patterns, corpora)):
+        if corpora[name].arpa_order:
+            raise no_counts(f"the corpus {name!r}", "a statistic")
+    return names
 
 
 def _measure(name: str, *valid: str) -> str:

@@ -18,8 +18,8 @@ from sqllm.cli.options import (
     with_options,
 )
 from sqllm.cli.output import print_rows
+from sqllm.corpus_names import ALL_CORPORA
 from sqllm.errors import OptionError
-from sqllm.mix import ALL_CORPORA
 from sqllm.support.paths import STDIN
 from sqllm.text.sources import TextFile
 

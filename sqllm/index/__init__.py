@@ -1,1 +1,1 @@
-"""The scoring index: a cache derived from the store, memory-mapped, and rebuilt when needed."""
+"""Reads the scoring index: a cache of the store, memory-mapped. Nothing here loads DuckDB."""

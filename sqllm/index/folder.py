@@ -1,36 +1,19 @@
 """The folder beside a model that holds its index: arrays, and a manifest that names them."""
 
-import io
-import json
-import os
 import shutil
 import tempfile
-import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from sqllm.errors import ModelError
+from sqllm.errors import ModelError, explained
+from sqllm.index.array_files import Array, Pieces, read_array, write_array
+from sqllm.index.manifest import Manifest
 from sqllm.support.drafts import draft_of
-from sqllm.support.paths import index_folder, make_index_folder
+from sqllm.support.ownership import copy_access, make_index_folder
+from sqllm.support.paths import index_folder
 
-Array = NDArray[Any]
-_MANIFEST, _LOCK = "manifest.json", "build.lock"
-_NANOSECONDS = 10**9
-_UNSEALED_BYTES = 2**24
-
-
-class Pieces(NamedTuple):
-    """An array that comes piece by piece, in the order of its bytes."""
-
-    dtype: np.dtype[Any]
-    shape: tuple[int, ...]
-    pieces: Iterable[Array]
+_MANIFEST = "manifest.json"
 
 
 class Folder:
@@ -41,47 +24,42 @@ class Folder:
         self.path = index_folder(model)
 
     def load(self, name: str) -> Array | None:
-        """Map a saved array, unless it is missing or damaged."""
-        return _map(self.path / f"{name}.npy", trust_seal=True)
+        with self._explaining("read"):
+            return read_array(self.path / f"{name}.npy")
 
     def save(self, name: str, array: Array | Pieces) -> Array:
-        """Store an array of 8-byte items, and give it back mapped."""
-        if not isinstance(array, Pieces):
-            array = Pieces(array.dtype, array.shape, [array])
-        try:
-            with ExitStack() as stack:
-                folder = self.path
-                if not make_index_folder(self.model):  # then it lasts only as long as it is mapped
-                    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                file = folder / f"{name}.npy"
-                with draft_of(file) as draft:
-                    _write_sealed(draft, array)
-                    mapped = np.asarray(np.load(draft, mmap_mode="r"))
-                    draft.replace(file)
-                return mapped
-        except OSError as error:
-            raise ModelError(
-                f"cannot write the index in {self.path} ({error.strerror}): free some disk space"
-            ) from None
+        """Where the folder cannot be written to, the array lasts only as long as it is used."""
+        with self._explaining("write"), ExitStack() as stack:
+            folder = self.path
+            if not make_index_folder(self.model):
+                temporary = tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+                folder = Path(stack.enter_context(temporary))
+            with self._replacing(folder / f"{name}.npy") as draft:
+                return write_array(draft, array)
 
     def damaged_files(self) -> list[str]:
-        return [file.name for file in self._arrays() if _map(file, trust_seal=False) is None]
+        with self._explaining("read"):
+            return [file.name for file in self._arrays() if read_array(file, False) is None]
 
-    def read_manifest(self) -> Any:
+    def read_manifest(self) -> Manifest | None:
         try:
-            return json.loads((self.path / _MANIFEST).read_bytes())
-        except (OSError, ValueError):
+            return Manifest.parse((self.path / _MANIFEST).read_bytes())
+        except OSError:
             return None
 
-    def write_manifest(self, manifest: dict[str, Any]) -> None:
-        if make_index_folder(self.model):
-            with suppress(OSError), draft_of(self.path / _MANIFEST) as draft:
-                draft.write_text(json.dumps(manifest))
-                draft.replace(self.path / _MANIFEST)
-
-    def withdraw_manifest(self) -> None:
-        with suppress(OSError):
-            (self.path / _MANIFEST).unlink()
+    def publish(self, manifest: Manifest) -> bool:
+        """Make it the manifest in use, by one rename. Says whether that worked."""
+        try:
+            if not make_index_folder(self.model):
+                return False
+            with self._replacing(self.path / _MANIFEST) as draft:
+                draft.write_bytes(manifest.as_bytes())
+        except OSError:
+            return False
+        for file in self.path.iterdir():  # the model's mode may have changed since they were made
+            with suppress(OSError):
+                copy_access(self.model, file)
+        return True
 
     def keep_only(self, ids: Collection[str]) -> bool:
         """Delete the arrays whose names start with none of these ids, and say if that worked.
@@ -89,73 +67,51 @@ class Folder:
         Those that are mapped live on in memory.
         """
         try:
-            for file in self.path.glob("*.npy"):  # drafts too
-                if file.name.partition(".")[0] not in ids:
+            for file in self.path.iterdir():  # drafts too
+                is_spare = file.suffix == ".npy" and file.name.partition(".")[0] not in ids
+                if is_spare or (file.suffix == ".json" and file.name != _MANIFEST):
                     file.unlink(missing_ok=True)
         except OSError:
             return False
         return True
 
+    def ids(self) -> set[str]:
+        """Those that start the names of its arrays."""
+        return {file.name.partition(".")[0] for file in self._arrays()}
+
     def size(self) -> int:
-        return sum(file.stat().st_size for file in self._arrays())
+        total = 0
+        for file in self._arrays():
+            with suppress(FileNotFoundError):
+                total += file.stat().st_size
+        return total
 
     def delete(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
 
-    def take_over(self, other: "Folder") -> None:
-        with suppress(OSError):
-            make_index_folder(self.model)
-            for file in (*other._arrays(), other.path / _MANIFEST):
-                file.replace(self.path / file.name)
+    def take_arrays(self, other: "Folder") -> None:
+        if make_index_folder(self.model):
+            with suppress(OSError):
+                for file in other._arrays():
+                    file.replace(self.path / file.name)
 
     @contextmanager
-    def building(self) -> Iterator[None]:
-        """Let one process build at a time, so that the others find its work done."""
-        from filelock import FileLock
+    def _replacing(self, file: Path) -> Iterator[Path]:
+        with draft_of(file) as draft:
+            draft.touch(0o600, exist_ok=False)
+            copy_access(self.model, draft)
+            yield draft
+            with suppress(FileNotFoundError):  # an update has cleared it away as out of date
+                draft.replace(file)
 
-        with ExitStack() as stack:
-            with suppress(OSError):
-                make_index_folder(self.model)
-                stack.enter_context(FileLock(self.path / _LOCK))
+    @contextmanager
+    def _explaining(self, verb: str) -> Iterator[None]:
+        try:
             yield
+        except OSError as error:
+            raise ModelError(
+                f"cannot {verb} the index in {self.path}: {explained(error)}"
+            ) from None
 
-    def _arrays(self) -> Iterable[Path]:
+    def _arrays(self) -> Iterator[Path]:
         return self.path.glob("[!.]*.npy")
-
-
-def _write_sealed(path: Path, array: Pieces) -> None:
-    """A .npy file, followed by a seal (its modification time, if it is large) and a checksum."""
-    header = io.BytesIO()
-    description = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
-    np.lib.format.write_array_header_1_0(header, description)
-    checksum = 0
-    with path.open("wb") as file:
-        for piece in chain([np.frombuffer(header.getvalue(), np.uint64)], array.pieces):
-            words = piece.reshape(-1).view(np.uint64)
-            checksum += _checksum(words)
-            file.write(words.data)
-        sealed_at = (int(time.time()) // 2 - 1) * 2 * _NANOSECONDS  # FAT counts in twos
-        # A small file is quicker to verify whenever it is loaded than to force onto the disk.
-        is_large = file.tell() > _UNSEALED_BYTES
-        file.write(np.array([sealed_at * is_large, checksum % 2**64], np.uint64).tobytes())
-        if is_large:
-            file.flush()
-            os.fsync(file.fileno())
-            os.utime(path, ns=(sealed_at, sealed_at))
-
-
-def _map(path: Path, trust_seal: bool) -> Array | None:
-    try:
-        whole = np.memmap(path, np.uint64, "r")
-        sealed_at, checksum = whole[-2:].tolist()
-        # Any later write moves a file's time off its seal. Until then it need not be read in full.
-        untouched = trust_seal and path.stat().st_mtime_ns == sealed_at > 0
-        if untouched or _checksum(whole[:-2]) == checksum:
-            return np.asarray(np.load(path, mmap_mode="r"))
-    except (OSError, ValueError, EOFError):
-        pass
-    return None
-
-
-def _checksum(words: Array) -> int:
-    return int(np.asarray(words).sum(dtype=np.uint64))

@@ -1,51 +1,37 @@
 """The vocabulary in alphabetical order, and the words seen after each: what prediction lists."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING
+from bisect import bisect_left
 
 import numpy as np
 
-from sqllm.index.folder import Array
-from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Integers, Keys
+from sqllm.settings import UNK
 
-if TYPE_CHECKING:
-    from sqllm.store.connection import Store
+ID_BITS = 32  # a pair is a word's id, and below it the id of a word that follows
 
 
-@dataclass(frozen=True)
 class Lexicon:
     """A word's rank is its place in the order of UTF-8 bytes, which no update history affects."""
 
-    spelling: Keys  # the words' bytes, joined by spaces
-    keys: Keys
-    firsts: Integers  # the word of rank r is followed by followers[firsts[r]:firsts[r + 1]]
-    followers: Integers
+    def __init__(self, spelling: Keys, keys: Keys, word_ids: Integers, *pairs: Integers) -> None:
+        """`spelling` has the words' bytes, joined by spaces. Each array of pairs is sorted."""
+        self.words = spelling.tobytes().rstrip(b" ").decode().split(" ")
+        self.keys = keys.copy()
+        self._word_ids, self._pairs = word_ids, pairs
+        self._ranks = np.full(word_ids.max() + 2, -1)  # the last is for ids beyond all in use
+        self._ranks[word_ids] = np.arange(len(word_ids))
 
-    @cached_property
-    def words(self) -> list[str]:
-        return self.spelling.tobytes().rstrip(b" ").decode().split(" ")
+    def rank(self, word: str) -> int:
+        """The rank of a word, or that of `<unk>` for an unknown one."""
+        rank = bisect_left(self.words, word)
+        return rank if self.words[rank : rank + 1] == [word] else bisect_left(self.words, UNK)
 
-    @classmethod
-    def of(cls, snapshot: Snapshot, store: "Store | None") -> "Lexicon":
-        return cls(
-            *snapshot.cached("lexicon", tuple(cls.__annotations__), store, _derive, of_counts=True)
-        )
-
-
-def _derive(store: "Store") -> tuple[Array, ...]:
-    from sqllm.indexing.fetching import keys_of_words
-
-    store.execute(
-        "create or replace temp table ranks as "
-        "select row_number() over (order by word) - 1 as rank, word_id, word from _store.vocabulary"
-    )
-    text = store.value("select string_agg(word, ' ' order by rank) from ranks").encode()
-    spelling = np.frombuffer(text + b" " * (-len(text) % 8), np.uint64)
-    keys = keys_of_words(store, "(select rank as word_id, word from ranks)")
-    pairs = np.zeros(0, np.int64)
-    if store.settings.order > 1:
-        pairs = store.run("indexing/sql/followers", imported=store.is_imported).fetchnumpy()["pair"]
-    firsts = np.searchsorted(pairs >> 32, np.arange(len(keys) + 1))
-    return spelling, keys, firsts, pairs & 0xFFFFFFFF
+    def followers(self, *ranks: int) -> Integers:
+        """The ranks, ascending, of all words that follow these, and of some that once did."""
+        runs = [
+            pairs[slice(*pairs.searchsorted([first << ID_BITS, first + 1 << ID_BITS]))]
+            for first in self._word_ids[list(ranks)].tolist()
+            for pairs in self._pairs
+        ]
+        found = np.sort(self._ranks.take(np.concatenate(runs) & 2**ID_BITS - 1, mode="clip"))
+        return found[np.diff(found, prepend=-1) > 0]

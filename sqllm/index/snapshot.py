@@ -1,92 +1,109 @@
 """One revision of a model, as far as scoring needs it. It holds no lock on the store."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
 
-from sqllm.index.folder import Array, Folder, Pieces
-from sqllm.index.segments import Index, Segment
-from sqllm.settings import Settings
-from sqllm.support.paths import log_files
+from sqllm.index.array_files import Array, Pieces
+from sqllm.index.choice import Member
+from sqllm.index.counts import BASE_ARRAYS, NO_CLASSES, NO_ENTRIES, OVERLAY_ARRAYS, Counts
+from sqllm.index.folder import Folder
+from sqllm.index.manifest import POOLED, Manifest
+from sqllm.index.parts import NO_TABLE, Part
+from sqllm.smoothing.registry import IMPORTED
 
-if TYPE_CHECKING:
-    from sqllm.store.connection import Store
-
-LAYOUT = 2  # raise it when keys, tables or weights change their meaning
-
-
-def stamp(model: Path) -> list[int]:
-    """What the file system knows of a model. While it stays the same, so does the model."""
-    status = model.stat()
-    has_log = Path(log_files(model)[0]).exists()
-    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, has_log]
+LISTED_ARRAYS = ("table", "weights")
+WORD_ARRAYS = ("spelling", "keys", "word_ids")
 
 
-class NotCachedError(Exception):
-    """Something has to be derived, which takes the store."""
-
-
-@dataclass(frozen=True)
 class Snapshot:
-    folder: Folder
-    id: str  # starts the names of the arrays that are derived when first used
-    revision: str
-    settings: Settings
-    corpora: list[str]
-    index: Index
+    """Maps each array once. Its methods give None for what is not in the index, or is damaged."""
 
-    @classmethod
-    def load(cls, folder: Folder, manifest: Any) -> "Snapshot | None":
-        try:
-            if manifest["layout"] != LAYOUT or not all(
-                manifest[name].isalnum() for name in ("id", "base", "overlay")
-            ):
-                return None
-            base, overlay = (Segment.load(folder, manifest[part]) for part in ("base", "overlay"))
-            if base is None or overlay is None:
-                return None
-            settings = Settings(**manifest["settings"])
-            described = manifest["id"], manifest["revision"], settings, manifest["corpora"]
-            return cls(folder, *described, Index(base, overlay))
-        except (AttributeError, KeyError, TypeError):
+    def __init__(self, folder: Folder, manifest: Manifest, earlier: "Snapshot | None" = None):
+        self.folder, self.manifest = folder, manifest
+        self._arrays: dict[str, Array] = {}
+        if earlier:
+            ids = manifest.ids()
+            held = earlier._arrays.copy().items()
+            self._arrays = {name: array for name, array in held if name.partition(".")[0] in ids}
+
+    def revised(self, **changes: Any) -> "Snapshot":
+        """With another manifest, and the arrays that this one has mapped."""
+        revised = Snapshot(self.folder, replace(self.manifest, **changes))
+        revised._arrays = self._arrays
+        return revised
+
+    def load(self, prefix: str, names: Sequence[str]) -> list[Array] | None:
+        for name in (f"{prefix}.{name}" for name in names):
+            if name not in self._arrays:
+                if (array := self.folder.load(name)) is None:
+                    return None
+                self._arrays[name] = array
+        return [self._arrays[f"{prefix}.{name}"] for name in names]
+
+    def save(self, prefix: str, names: Sequence[str], arrays: Iterable[Array | Pieces]) -> None:
+        for name, array in zip(names, arrays, strict=True):
+            self._arrays[f"{prefix}.{name}"] = self.folder.save(f"{prefix}.{name}", array)
+
+    def counts(self, part: str) -> Counts | None:
+        if not (stored := self.manifest.parts.get(part)):
             return None
+        base = self.load(stored.base, BASE_ARRAYS)
+        if base and not stored.overlay:
+            return Counts(base[0], NO_TABLE, base[1], NO_CLASSES, base[2], NO_ENTRIES)
+        if base and (overlay := self.load(stored.id, OVERLAY_ARRAYS)):
+            table, classes, sizes, entries = overlay
+            return Counts(base[0], table, base[1], classes, sizes, entries)
+        return None
 
-    def publish(self, stamp: list[int] | None) -> None:
-        """Make this the index in use. No stamp says that the store is being updated."""
-        self.folder.write_manifest(
-            {
-                "layout": LAYOUT,
-                "stamp": stamp,
-                "id": self.id,
-                "revision": self.revision,
-                "settings": asdict(self.settings),
-                "corpora": self.corpora,
-                "base": self.index.base.id,
-                "overlay": self.index.overlay.id,
-            }
+    def can_weigh(self, member: Member) -> bool:
+        """Whether at most its weights are missing, which follow from the index alone."""
+        return not member.method.per_ngram and self.counts(member.part) is not None
+
+    def weights_prefix(self, member: Member) -> str:
+        """Starts the names of the arrays that a method gives a part."""
+        method = member.method
+        if method is IMPORTED:
+            return self.manifest.parts[member.part].base
+        derived = self.manifest.derived_id(member.part, method.follows_vocabulary)
+        # Where each n-gram has weights of its own, lower orders do not depend on the top order.
+        return f"{derived}.{method.name}" + ("" if method.per_ngram else f".{member.order}")
+
+    def part(self, member: Member) -> Part | None:
+        manifest, method = self.manifest, member.method
+        counts = None if method is IMPORTED else self.counts(member.part)
+        if member.part not in manifest.parts or not (counts or method is IMPORTED):
+            return None
+        names = LISTED_ARRAYS if method.per_ngram else ("weights",)
+        if not (arrays := self.load(self.weights_prefix(member), names)):
+            return None
+        tables, uniform, lacking = (arrays[0], NO_TABLE), 0.0, 0
+        if not counts:
+            lacking = manifest.vocabulary_size - manifest.corpora[member.part].arpa_words
+        elif not method.per_ngram:
+            tables, uniform = (counts.base, counts.overlay), 1 / (manifest.vocabulary_size - 1)
+        return Part(
+            *tables,
+            seed=manifest.seed,
+            order=member.order,
+            weights=arrays[-1],
+            form=int(method.form),
+            uniform=uniform,
+            unknown_share=1 / (1 + lacking),
+            has_vocabulary=not lacking if method.per_ngram else member.part == POOLED,
+            corpora=manifest.parts[member.part].corpora,
+            counts=counts,
         )
 
-    def discard_others(self) -> bool:
-        return self.folder.keep_only({self.id, self.index.base.id, self.index.overlay.id})
+    def vocabulary(self) -> Part | None:
+        """What tells known words from unknown ones."""
+        if not (pooled := self.counts(POOLED)):
+            return None
+        return Part(pooled.base, pooled.overlay, self.manifest.seed, has_vocabulary=True)
 
-    def cached(
-        self,
-        name: str,
-        parts: Sequence[str],
-        store: "Store | None",
-        derive: Callable[["Store"], Iterable[Array | Pieces]],
-        of_counts: bool = False,
-    ) -> list[Array]:
-        """Arrays that belong to this revision, derived from the store if they are not saved.
-
-        Those that depend on counts alone outlive a change of parameters.
-        """
-        owner = self.index.overlay.id if of_counts else self.id
-        names = [f"{owner}.{name}.{part}" for part in parts]
-        found = [array for array in map(self.folder.load, names) if array is not None]
-        if len(found) == len(names):
-            return found
-        if store is None:
-            raise NotCachedError
-        return list(map(self.folder.save, names, derive(store)))
+    def lexicon_arrays(self) -> list[Array] | None:
+        if not (stored := self.manifest.lexicon):
+            return None
+        words = self.load(stored.words, WORD_ARRAYS)
+        pairs, added = (self.load(each, ["pairs"]) for each in (stored.pairs, stored.added_pairs))
+        return words + pairs + added if words and pairs and added else None

@@ -7,7 +7,7 @@ from typing import IO
 
 import numpy as np
 
-from sqllm.index.folder import Pieces
+from sqllm.index.array_files import Pieces
 from sqllm.kernels.compiler import Ids, Keys
 from sqllm.kernels.table import PAGE, distribute, insert, page_count, slots, start_table
 from sqllm.store.connection import Store
@@ -43,7 +43,7 @@ class Filler:
     def _part(
         self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]
     ) -> Iterator[Keys]:
-        memory = mmap.mmap(-1, 8 * slots(pages), mmap.MAP_PRIVATE)
+        memory = mmap.mmap(-1, 8 * slots(pages), access=mmap.ACCESS_COPY)
         with suppress(AttributeError, OSError):  # only Linux has large pages to ask for
             memory.madvise(mmap.MADV_HUGEPAGE)
         zeros, threads = np.frombuffer(memory, np.uint64), self._store.resources.threads
@@ -58,7 +58,8 @@ class Filler:
         header = slots(0) if first_page else 0  # the first part's header is the table's
         for start in range(0, len(part), _PIECE_SLOTS):
             yield part[max(start, header) : start + _PIECE_SLOTS]
-            memory.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * _PIECE_SLOTS)  # the file has it now
+            with suppress(AttributeError):  # the file has it now
+                memory.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * _PIECE_SLOTS)
 
     def _in_parts(self, entries: Iterable[tuple[Keys, Ids]]) -> Iterator[Keys]:
         pages, step = self._shape[0], self._part_pages

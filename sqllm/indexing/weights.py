@@ -1,37 +1,80 @@
 """Runs a smoothing method's SQL on classes of n-grams, to get the numbers the kernel combines."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from sqllm.index.segments import CLASS_COLUMNS
+from sqllm.index.choice import Member
+from sqllm.index.counts import CLASS_COLUMNS
+from sqllm.index.manifest import POOLED
+from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Floats, Integers
-from sqllm.kernels.scoring import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE
+from sqllm.kernels.parts import BACKOFF, DISCOUNTED_COUNT, EMPTY_HISTORY, SCALE
 from sqllm.smoothing.registry import Method
-from sqllm.store.connection import Store
+from sqllm.store.connection import Database
 from sqllm.support.arrays import to_arrow
 
 _COLUMNS = {"discounted_count": DISCOUNTED_COUNT, "scale": SCALE, "backoff": BACKOFF}
+_BOUND_PARAMETERS = (
+    "(select unnest($parameters::struct(smoothing text, top_order int, name text, n int, "
+    "bucket int, value double)[], recursive := true))"
+)
 
 
-def class_weights(
-    store: Store, classes: Sequence[Integers], method: Method, order: int, /, **names: object
+def weigh(database: Database, snapshot: Snapshot, member: Member) -> None:
+    """Give a part its weights. Any database will do, so no update has to be waited for."""
+    manifest, counts = snapshot.manifest, snapshot.counts(member.part)
+    assert counts
+    # Tuned values are for all text.
+    parameters = [p for p in manifest.parameters if member.part == POOLED or not p["top_order"]]
+    corpora = manifest.parts[member.part].corpora
+    sentences = sum(manifest.corpora[name].sentences for name in corpora)
+    _lend_classes(database, [counts.base_classes, counts.overlay_classes], counts.sizes)
+    weights = _run(
+        database,
+        member.method,
+        member.order,
+        {"parameters": parameters, "sentences": sentences, "words": manifest.vocabulary_size},
+        vocabulary="range($words)",
+        counts_of_counts=f"({database.render('indexing/sql/class_counts')})",
+        history_classes="classes",
+    )
+    snapshot.save(snapshot.weights_prefix(member), ["weights"], [weights])
+
+
+def trial_weights(
+    store: Database, classes: Integers, method: Method, order: int, parameters: list[dict[str, Any]]
 ) -> Floats:
-    """`classes` has one array per segment, in the order of their ids."""
+    """The weights that some classes of all text would have with other parameters."""
+    _lend_classes(store, [classes], np.zeros(classes.shape[1], np.int64))
+    return _run(store, method, order, {"parameters": parameters})
+
+
+def _lend_classes(database: Database, classes: Sequence[Integers], sizes: Integers) -> None:
     batches, count = [], 0
-    for part in classes:
-        ids = np.arange(count, count := count + part.shape[1])
-        batches.append(
-            pa.record_batch([*map(to_arrow, (ids, *part))], ["class_id", *CLASS_COLUMNS])
-        )
-    store.lend("classes", pa.Table.from_batches(batches))
-    weights = np.zeros((count, len(_COLUMNS)))
-    for step in ("indexing/sql/count_weights", "indexing/sql/history_weights"):
-        result = store.run(
-            step, method=method, order=order, EMPTY_HISTORY=EMPTY_HISTORY, **names
-        ).fetchnumpy()
-        class_ids = result.pop("class_id")
-        for name, values in result.items():
-            weights[:, _COLUMNS[name]][class_ids] = values
+    for some in classes:
+        ids = np.arange(count, count := count + some.shape[1])
+        columns = map(to_arrow, (ids, *some, sizes[count - len(ids) : count]))
+        batches.append(pa.record_batch([*columns], ["class_id", *CLASS_COLUMNS, "size"]))
+    database.lend("classes", pa.Table.from_batches(batches))
+
+
+def _run(
+    database: Database, method: Method, order: int, values: Mapping[str, Any], /, **relations: str
+) -> Floats:
+    result = database.run(
+        "indexing/sql/weights",
+        values,
+        method=method,
+        order=order,
+        EMPTY_HISTORY=EMPTY_HISTORY,
+        stored_parameters=_BOUND_PARAMETERS,
+        **relations,
+    ).fetchnumpy()
+    class_ids = result.pop("class_id")
+    weights = np.empty((len(class_ids), len(_COLUMNS)))
+    for name, column in result.items():
+        weights[:, _COLUMNS[name]][class_ids] = column
     return weights

@@ -93,7 +93,7 @@ def _fields(text: bytes, start: int, spans: Integers) -> tuple[int, int]:
 
 @kernel
 def parse_rows(
-    text: bytes, start: int, lines: int, n: int, word_ids: Keys
+    text: bytes, start: int, lines: int, n: int, word_ids: Keys, seed: int
 ) -> tuple[Ids, Floats, Integers, int, int]:
     """Read n-grams up to the next line with a backslash. The text ends in LF and PADDING.
 
@@ -117,7 +117,9 @@ def parse_rows(
                 fault = POSITIVE if log10_prob > 0 else NOT_A_NUMBER
                 break
             for place in range(n):
-                keys[at(rows * n + place)] = key_of(text, spans[place + 1, 0], spans[place + 1, 1])
+                keys[at(rows * n + place)] = key_of(
+                    text, spans[place + 1, 0], spans[place + 1, 1], seed
+                )
             values[0, rows], values[1, rows] = max(log10_prob, -300), max(backoff, -300)
             last_words[rows, 0], last_words[rows, 1] = spans[n, 0], spans[n, 1]
             rows += 1

@@ -21,7 +21,7 @@ Ids = NDArray[np.int32]
 Floats = NDArray[np.float64]
 
 # A literal True would make Numba compile a second copy of the kernel that it is passed to.
-YES = cast(bool, np.True_)
+TRUE = cast(bool, np.True_)
 
 
 def _helper_options() -> dict[str, Any]:
@@ -63,7 +63,7 @@ def kernel(function: Function) -> Function:
     return cast(Function, dispatcher)
 
 
-def bound(function: Function, *examples: object) -> Function:
+def compiled_for(function: Function, *examples: object) -> Function:
     """A kernel that skips Numba's check of types. Its arguments must be like these."""
     return cast(Function, cast(Any, function).compile(tuple(map(typeof, examples))))
 
@@ -130,6 +130,29 @@ def _trailing_zeros(_: Any, value: Any) -> Any:
 
 
 trailing_zeros = intrinsic(_trailing_zeros)  # how many of an integer's lowest bits are 0
+
+
+def _array_at(item: Any) -> Any:
+    def declare(_: Any, address: Any, shape: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            array = context.make_array(signature.return_type)(context, builder)
+            sizes = [builder.extract_value(arguments[1], axis) for axis in range(len(shape))]
+            strides = [ir.IntType(64)(8)]
+            for size in sizes[:0:-1]:
+                strides.insert(0, builder.mul(strides[0], size))
+            data = builder.inttoptr(arguments[0], array.data.type)
+            context.populate_array(
+                array, data=data, shape=sizes, strides=strides, itemsize=8, meminfo=None
+            )
+            return array._getvalue()
+
+        return types.Array(item, len(shape), "C", readonly=True)(types.int64, shape), generate
+
+    return intrinsic(declare)
+
+
+# The read-only array of some shape at an address. Unlike `carray`, it needs no reference counting.
+keys_at, floats_at = _array_at(types.uint64), _array_at(types.float64)
 prefetch = intrinsic(_prefetch)  # start loading the element at a flat index into the cache
 load8 = intrinsic(_load8)  # the eight bytes from an index on, as one little-endian integer
 store8 = intrinsic(_store8)

@@ -1,14 +1,23 @@
-"""64-bit keys of words and n-grams. A key depends on spelling alone, never on a word's id."""
+"""64-bit keys of words and n-grams. A key depends on spelling, never on a word's id.
+
+It also depends on a random seed, so that nobody can choose words whose keys collide.
+"""
+
+import secrets
 
 import numpy as np
 
 from sqllm.kernels.characters import byte_at
 from sqllm.kernels.compiler import Bytes, Ids, Integers, Keys, at, inline, kernel, load8
-from sqllm.kernels.splitting import UNK_BYTES, UNK_SIZE
+from sqllm.kernels.splitting import BOS_BYTES, BOS_SIZE, EOS_BYTES, EOS_SIZE, UNK_BYTES, UNK_SIZE
 
 NO_KEY = np.uint64(0)
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 _ALL_ONES = np.uint64(2**64 - 1)
+
+
+def new_seed() -> int:
+    return secrets.randbits(63) | 1
 
 
 @inline
@@ -26,14 +35,29 @@ def extend(history: np.uint64, word: np.uint64) -> np.uint64:
 
 
 @inline
-def unknown_key() -> np.uint64:
-    return extend(np.uint64(UNK_SIZE), np.uint64(UNK_BYTES))
+def _start(size: int, seed: int) -> np.uint64:
+    return np.uint64(size) * np.uint64(seed)
 
 
 @inline
-def key_of(text: bytes | Bytes, start: int, stop: int) -> np.uint64:
+def unknown_key(seed: int) -> np.uint64:
+    return extend(_start(UNK_SIZE, seed), np.uint64(UNK_BYTES))
+
+
+@inline
+def bos_key(seed: int) -> np.uint64:
+    return extend(_start(BOS_SIZE, seed), np.uint64(BOS_BYTES))
+
+
+@inline
+def eos_key(seed: int) -> np.uint64:
+    return extend(_start(EOS_SIZE, seed), np.uint64(EOS_BYTES))
+
+
+@inline
+def key_of(text: bytes | Bytes, start: int, stop: int, seed: int) -> np.uint64:
     """The key of the word text[start:stop]."""
-    key = np.uint64(stop - start)
+    key = _start(stop - start, seed)
     while stop - start > 8:
         key = extend(key, load8(text, start))
         start += 8
@@ -46,10 +70,10 @@ def key_of(text: bytes | Bytes, start: int, stop: int) -> np.uint64:
 
 
 @kernel
-def word_keys(spelling: Bytes, offsets: Integers) -> Keys:
+def word_keys(spelling: Bytes, offsets: Integers, seed: int) -> Keys:
     keys = np.empty(len(offsets) - 1, np.uint64)
     for token in range(len(keys)):
-        keys[token] = key_of(spelling, offsets[token], offsets[token + 1])
+        keys[token] = key_of(spelling, offsets[token], offsets[token + 1], seed)
     return keys
 
 

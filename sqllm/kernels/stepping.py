@@ -1,99 +1,64 @@
-"""Scores one word at a time, for decoders. A state holds the keys of a history's suffixes."""
+"""Scores one word at a time, for decoders. A state holds the keys of a history's last words."""
 
 import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import YES, Floats, Keys, kernel
-from sqllm.kernels.keys import extend, key_of, unknown_key, word_keys
-from sqllm.kernels.scoring import (
-    DISCOUNTED_COUNT,
-    EMPTY_HISTORY,
-    UNSEEN,
-    class_of,
-    combine,
-    match,
-    raise_order,
-)
-from sqllm.kernels.splitting import BOS_BYTES, BOS_SIZE, EOS_BYTES, EOS_SIZE, split
-from sqllm.kernels.table import expect
+from sqllm.kernels.backoff import as_known
+from sqllm.kernels.compiler import TRUE, Keys, at, kernel
+from sqllm.kernels.keys import eos_key, key_of, unknown_key, word_keys
+from sqllm.kernels.mixing import mix_after, mix_text
+from sqllm.kernels.parts import Parts
+from sqllm.kernels.splitting import split
 from sqllm.settings import MAX_ORDER
 
-# A state starts with its length and what the last step found. The shortest suffix comes next.
-LENGTH, MATCHED_ORDER, IS_UNKNOWN, SUFFIXES = range(4)
-STATE_SIZE = SUFFIXES + MAX_ORDER
+# A state starts with its length and what the last step found. The words come next, in order.
+LENGTH, MATCHED_ORDER, IS_UNKNOWN, _WORD, _PROBABILITY, WORDS = range(6)
+STATE_SIZE = WORDS + MAX_ORDER
 
 
 @kernel
 def advance(
-    word: bytes,
-    before: Keys,
-    after: Keys,
-    table: Keys,
-    overlay: Keys,
-    weights: Floats,
-    form: int,
-    order: int,
-    forgets: bool,
+    word: bytes, before: Keys, after: Keys, parts: Parts, order: int, forgets: bool
 ) -> float:
     """log10 p(word | before). `after` may be `before` itself.
 
-    With `forgets`, the new state keeps only the suffixes that the model has seen, so that more
-    of a decoder's hypotheses share a state.
+    With `forgets`, the new state keeps only the words that the model has seen together, so that
+    more of a decoder's hypotheses share a state.
     """
-    key = key_of(word, 0, len(word))
-    length = min(int(np.int64(before[LENGTH])), order - 1)
-    for level in range(length):
-        expect(table, extend(before[SUFFIXES + level], key))
-    ngram = class_of(table, overlay, key)
-    if ngram == UNSEEN:
-        key = unknown_key()
-        ngram = class_of(table, overlay, key)
-    uniform = weights[EMPTY_HISTORY, DISCOUNTED_COUNT]
-    probability = raise_order(weights, form, EMPTY_HISTORY, ngram, uniform)
-    if key == extend(np.uint64(BOS_SIZE), np.uint64(BOS_BYTES)) and uniform:
-        probability = 1.0  # as lmplz lists it; a listed model has a value of its own
-    matched, suffix = 1, key
-    for level in range(length):
-        history, after[SUFFIXES + level] = before[SUFFIXES + level], suffix
-        suffix = extend(history, key)
-        ngram = class_of(table, overlay, suffix)
-        probability = raise_order(
-            weights, form, class_of(table, overlay, history), ngram, probability
+    seed, length = parts[0].seed, min(int(np.int64(before[LENGTH])), order - 1)
+    after[_WORD] = key = as_known(parts[0], key_of(word, 0, len(word), seed))
+    probability = after[_PROBABILITY:WORDS].view(np.float64)
+    context = before[WORDS : WORDS + length]
+    mix_after(
+        parts,
+        context,
+        after[_WORD:_PROBABILITY],
+        length,
+        probability,
+        after[MATCHED_ORDER:IS_UNKNOWN],
+    )
+    matched = max(int(np.int64(after[MATCHED_ORDER])), 1)
+    kept = 0 if key == eos_key(seed) else min(matched if forgets else length + 1, order - 1)
+    for place in range(kept):
+        after[at(WORDS + place)] = (
+            context[at(length + 1 - kept + place)] if place + 1 < kept else key
         )
-        matched = matched if ngram == UNSEEN else level + 2
-    after[SUFFIXES + length] = suffix
-    ends = key == extend(np.uint64(EOS_SIZE), np.uint64(EOS_BYTES))
-    after[LENGTH] = 0 if ends else min(matched if forgets else length + 1, order - 1)
-    after[MATCHED_ORDER], after[IS_UNKNOWN] = matched, key == unknown_key()
-    return math.log10(probability)
+    after[LENGTH], after[MATCHED_ORDER], after[IS_UNKNOWN] = kept, matched, key == unknown_key(seed)
+    return math.log10(probability[0])
 
 
 @kernel
 def score_words(
-    text: bytes,
-    bos: bool,
-    eos: bool,
-    rule: int,
-    table: Keys,
-    overlay: Keys,
-    weights: Floats,
-    form: int,
-    order: int,
+    text: bytes, bos: bool, eos: bool, rule: int, parts: Parts
 ) -> list[tuple[float, int, bool]]:
     """Each token's log10 probability, its matched order and whether it is unknown."""
-    bounds = np.zeros(2, np.int64)
+    bounds, seed = np.zeros(2, np.int64), parts[0].seed
     bounds[1] = len(text)
-    spelling, offsets, depths, _ = split(text, bounds, rule, bos, eos, YES)
-    words = word_keys(spelling, offsets)
-    classes = match(words, depths, table, overlay, order, YES)
-    probabilities = combine(classes, depths, weights, form)
-    scores = []
-    for token in range(1 if bos else 0, len(words)):
-        matched = 1
-        for level in range(1, order):
-            matched = matched if classes[level, token] == UNSEEN else level + 1
-        scores.append(
-            (math.log10(probabilities[token]), matched, bool(words[token] == unknown_key()))
-        )
-    return scores
+    spelling, offsets, depths, _ = split(text, bounds, rule, bos, eos, TRUE)
+    words, matched = word_keys(spelling, offsets, seed), np.ones_like(depths)
+    probabilities = mix_text(parts, words, depths, matched)
+    return [
+        (math.log10(probabilities[token]), int(matched[token]), words[token] == unknown_key(seed))
+        for token in range(1 if bos else 0, len(words))
+    ]

@@ -8,6 +8,7 @@ by the key, and goes on to the next. So most searches for a missing key end in t
 
 import numpy as np
 
+from sqllm.errors import ModelError
 from sqllm.kernels.compiler import (
     Ids,
     Integers,
@@ -25,6 +26,8 @@ KEYS_AHEAD = 96  # how far prefetching runs ahead
 _BUCKET = _HEADER = 8
 _BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS, _FIRST_SLOT = range(4)  # places in the header
 PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
+_MOST_PROBES = PAGE // _BUCKET
+_FULL = -1
 _LOAD = 0.7
 _ONE = np.uint64(1)
 
@@ -121,11 +124,12 @@ def find(table: Keys, key: np.uint64, default: int) -> int:
     if is_empty(table):
         return default
     start = _home(table, key)
-    while True:
+    for _ in range(_MOST_PROBES):
         class_id, goes_on = _probe(table, start, key, table[_CLASS_BITS])
         if not goes_on:
             return _or_else(class_id, default)
         start = _next_bucket(start)
+    return default
 
 
 @inline
@@ -186,24 +190,36 @@ def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Intege
 
 
 @inline
-def _insert_one(table: Keys, key: np.uint64, class_id: int) -> bool:
+def _insert_one(table: Keys, key: np.uint64, class_id: int) -> int:
+    """1 if the key was added, 0 if it was there already, or _FULL."""
     start, class_bits = _home(table, key), table[_CLASS_BITS]
-    while True:
+    for _ in range(_MOST_PROBES):
         earlier_id, _ = _probe(table, start, key, class_bits)
         if earlier_id >= 0:
-            return False
+            return 0
         free = compare8(table, start, 0, 1)
         if free:
             slot = _fingerprint(key, class_bits) | np.uint64(class_id + 1)
             table[at(start + trailing_zeros(free))] = slot
-            return True
+            return 1
         table[_overflow_slot(start, key)] |= _ONE << class_bits
         start = _next_bucket(start)
+    return _FULL
+
+
+def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
+    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
+    added, all_fit = _insert_all(table, keys, class_ids)
+    if not all_fit:
+        raise ModelError(
+            "too many n-grams have alike hashes: delete the model's .index folder, which draws "
+            "another seed, and try again"
+        )
+    return added
 
 
 @kernel
-def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
-    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
+def _insert_all(table: Keys, keys: Keys, class_ids: Ids) -> tuple[Ids, bool]:
     rows = _worth_inserting(keys)
     count = len(rows)
     added = 0
@@ -213,5 +229,8 @@ def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
         prefetch(table, ahead + _BUCKET)  # where a full bucket overflows to
         row = rows[at(index)]
         rows[at(added)] = row
-        added += _insert_one(table, keys[at(row)], class_ids[at(row)])
-    return rows[:added]
+        outcome = _insert_one(table, keys[at(row)], class_ids[at(row)])
+        if outcome == _FULL:
+            return rows[:added], False
+        added += outcome
+    return rows[:added], True

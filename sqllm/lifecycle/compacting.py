@@ -1,27 +1,41 @@
 """Copies a model into a new file, which has no trace of what was removed."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 
-from sqllm.errors import ModelError
+from sqllm.errors import ModelError, explained
+from sqllm.indexing.deriving import default_members, derive, empty_snapshot
+from sqllm.lifecycle.files import ModelFiles
+from sqllm.lifecycle.writing import writing
 from sqllm.store.connection import STORAGE_VERSION, Store
 from sqllm.support import progress
+from sqllm.support.drafts import draft_of, sync
+from sqllm.support.ownership import copy_owner
 
 
-@contextmanager
-def replacing(store: Store, draft: Path) -> Iterator[None]:
-    """Write the copy and, after the block, put it in the model's place.
-
-    Both files stay locked until the store is closed, so no update can slip between them.
-    """
-    copy_store(store, draft)
-    yield
-    draft.replace(store.path)
-    store.execute("use memory; detach model")
+def compact(files: ModelFiles) -> None:
+    """Both files stay locked until the end, so no update can slip between them."""
+    try:
+        with draft_of(files.path) as draft, writing(files, second_database=draft) as writer:
+            store, old_ids = writer.store, files.folder.ids()
+            copy_store(store, draft)
+            new = empty_snapshot(store, files.folder)
+            lexicon = writer.old.manifest.lexicon is not None
+            new = derive(store, new, default_members(new.manifest), lexicon)
+            with writer.changing_to(new):
+                writer.inode = draft.stat().st_ino
+                draft.replace(files.path)  # its checkpoint has forced it onto the disk
+                sync(files.path.parent)
+            store.execute("use memory; detach model")
+    except OSError as error:
+        raise ModelError(f"cannot compact {files.path}: {explained(error)}") from None
+    if old_ids & files.folder.ids():
+        raise ModelError(
+            f"the model is compacted, but old files in {files.folder.path} could not be "
+            "deleted, and may hold removed words: delete that folder"
+        )
 
 
 def copy_store(store: Store, draft: Path) -> None:
@@ -29,6 +43,7 @@ def copy_store(store: Store, draft: Path) -> None:
     progress.report("Copying")
     store.execute("checkpoint")
     store.execute(f"attach ? as fresh (storage_version '{STORAGE_VERSION}')", [str(draft)])
+    copy_owner(store.path, draft)
     shutil.copymode(store.path, draft)  # before it has anything to give away
     try:
         store.execute("copy from database model to fresh")

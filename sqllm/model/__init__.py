@@ -1,30 +1,28 @@
 """The public face of a model. Each method hands its work to the layer that owns it."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
-from sqllm.errors import ModelExistsError, SqllmError
+from sqllm.errors import ModelExistsError
 from sqllm.lifecycle.files import ModelFiles
-from sqllm.model.querying import QueryMethods
-from sqllm.model.scoring import ScoringMethods
+from sqllm.model.queries import QueryMethods
+from sqllm.model.scores import ScoreMethods
+from sqllm.model.updates import UpdateMethods
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
-from sqllm.support.paths import StrPath, as_list
+from sqllm.support.paths import StrPath, model_path
 from sqllm.support.resources import ResourceOptions, Resources
-from sqllm.text.sources import ReadingOptions, Text, TextFile, group_files
 from sqllm.text.tokenizers import tokenizer_settings
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
-    from sqllm.lifecycle.checking import Finding
-    from sqllm.store.update import Change, Update
+    from sqllm.checking import Finding
     from sqllm.store.word_list import WordList
 
 
-class Model(ScoringMethods, QueryMethods):
+class Model(UpdateMethods, ScoreMethods, QueryMethods):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
     `memory` and `threads` bound its work, and `timeout` its wait for another connection.
@@ -44,6 +42,7 @@ class Model(ScoringMethods, QueryMethods):
 
         With a `vocabulary`, which is words or a file of them, other words count as `<unk>`.
         """
+        from sqllm.lifecycle.creating import creating
         from sqllm.store import word_list
 
         settings = Settings(
@@ -52,10 +51,9 @@ class Model(ScoringMethods, QueryMethods):
             closed_vocabulary=vocabulary is not None,
             **tokenizer_settings(tokenizer),
         )
-        files = ModelFiles(Path(os.path.realpath(path)), Resources.of(**resources))
-        with files.creating(settings) as store:
-            if vocabulary is not None:
-                word_list.enter(store, word_list.read(vocabulary, settings))
+        words = None if vocabulary is None else word_list.read(vocabulary, settings)
+        with creating(ModelFiles(model_path(path), Resources.of(**resources)), settings, words):
+            pass
         return cls(path, **resources)
 
     @classmethod
@@ -63,17 +61,22 @@ class Model(ScoringMethods, QueryMethods):
         cls,
         path: StrPath,
         arpa: StrPath,
-        tokenizer: str = "whitespace",
-        lowercase: bool = False,
+        tokenizer: str | None = None,
+        lowercase: bool | None = None,
         encoding: str = "utf-8",
+        corpus: str | None = None,
         **resources: Unpack[ResourceOptions],
     ) -> Self:
-        """Make a model of an ARPA file. It scores, predicts and answers SQL, but has no counts."""
+        """Make an ARPA file a corpus, named after its stem, of a model that may not exist yet.
+
+        A new model's tokenizer is `whitespace`, unless another is named.
+        """
         from sqllm.interop.arpa.importing import import_arpa
 
-        settings = Settings(lowercase=bool(lowercase), **tokenizer_settings(tokenizer))
-        files = ModelFiles(Path(os.path.realpath(path)), Resources.of(**resources))
-        import_arpa(Path(arpa), encoding, files, settings)
+        asked = _asked(tokenizer=tokenizer, lowercase=lowercase)
+        asked |= tokenizer_settings(tokenizer) if tokenizer else {}
+        files = ModelFiles(model_path(path), Resources.of(**resources))
+        import_arpa(files, Path(arpa), encoding, corpus, asked)
         return cls(path, **resources)
 
     @classmethod
@@ -88,8 +91,7 @@ class Model(ScoringMethods, QueryMethods):
         **resources: Unpack[ResourceOptions],
     ) -> Iterator[Self]:
         """Open a model that has these settings. One made here is removed if filling it fails."""
-        asked: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
-        asked = {name: value for name, value in asked.items() if value is not None}
+        asked = _asked(order=order, tokenizer=tokenizer, lowercase=lowercase)
         created = None
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for an unreadable folder)
             with suppress(ModelExistsError):  # another process was quicker
@@ -105,75 +107,26 @@ class Model(ScoringMethods, QueryMethods):
             yield model
         except BaseException:
             if created:
-                with suppress(SqllmError):
-                    created._files.delete_if_empty()
+                from sqllm.lifecycle.creating import delete_if_empty
+
+                delete_if_empty(created._files)
             raise
-
-    # Updating
-
-    def add(
-        self, lines: Text, corpus: str = "default", *, append: bool = False, replace: bool = False
-    ) -> "Change":
-        """Count lines in. Other text under a taken name needs `append` or `replace`."""
-        with self._updating() as update:
-            return update.add(corpus, [lines], append, replace)
-
-    def add_file(self, path: StrPath, corpus: str | None = None, **options: Any) -> "Change":
-        """`add_files` for one file."""
-        return self.add_files([path], corpus, **options)[0]
-
-    def add_files(
-        self,
-        paths: StrPath | Iterable[StrPath],
-        corpus: str | None = None,
-        *,
-        append: bool = False,
-        replace: bool = False,
-        **reading: Unpack[ReadingOptions],
-    ) -> list["Change"]:
-        """Count files in, all or none. Without `corpus`, each is a corpus named after its stem."""
-        groups = group_files((TextFile(path, **reading) for path in as_list(paths)), corpus, append)
-        with self._updating() as update:
-            return [update.add(name, files, append, replace) for name, files in groups]
-
-    def add_counts(
-        self,
-        folders: StrPath | Iterable[StrPath],
-        corpus: str | None = None,
-        *,
-        append: bool = False,
-        replace: bool = False,
-    ) -> list["Change"]:
-        """Merge shards written by `sqllm.count`. Without `corpus`, each folder is a corpus."""
-        from sqllm.interop.shards.merging import parts_in, stage_counts
-
-        changes = []
-        with self._updating() as update:
-            for name, group in group_files(map(TextFile, as_list(folders)), corpus):
-                stage = partial(stage_counts, parts=parts_in(folder.path for folder in group))
-                changes.append(update.add_staged(name, stage, append, replace))
-        return changes
-
-    def remove(self, corpus: str) -> "Change":
-        """Take a corpus out, as if it had never been added."""
-        with self._updating() as update:
-            return update.remove(corpus)
 
     def compact(self) -> tuple[int, int]:
         """Rewrite the files without dead space or removed text. Gives bytes before and after."""
+        from sqllm.lifecycle.compacting import compact
+
         before = sum(self._files.sizes().values())
-        self._files.compact()
+        compact(self._files)
         self.refresh()
         return before, sum(self._files.sizes().values())
 
     def check(self) -> list["Finding"]:
         """Recount and compare, then verify the index and that probabilities sum to 1."""
-        from sqllm.lifecycle.checking import check
+        from sqllm.checking import check
 
         return check(self._files)
 
-    @contextmanager
-    def _updating(self) -> Iterator["Update"]:
-        with self._files.updating() as update:
-            yield update
-        self.refresh()
+
+def _asked(**settings: object) -> dict[str, Any]:
+    return {name: value for name, value in settings.items() if value is not None}

@@ -1,21 +1,22 @@
 """An open model: its files, and the revision that it scores with."""
 
-import os
+import threading
 from functools import partial
-from pathlib import Path
 from typing import Any, Self, Unpack
 
 from sqllm.lifecycle.files import ModelFiles
-from sqllm.scoring.scorers import Scorers
-from sqllm.support.paths import StrPath
+from sqllm.scoring.provider import ScorerProvider
+from sqllm.support.paths import StrPath, model_path
 from sqllm.support.resources import ResourceOptions, Resources
+from sqllm.text.tokenizers import Tokenizer
 
 
 class OpenedModel:
     def __init__(self, path: StrPath, **resources: Unpack[ResourceOptions]) -> None:
-        self.path = Path(os.path.realpath(path))
+        self.path = model_path(path)
         self._files = ModelFiles(self.path, Resources.of(**resources))
         self._reopen = partial(type(self), self.path, **resources)
+        self._this_thread = threading.local()
         self.refresh()
 
     @property
@@ -24,17 +25,18 @@ class OpenedModel:
 
     def refresh(self) -> None:
         """Pick up what other processes or other Model objects have changed."""
-        snapshot = self._files.published()
-        if snapshot:
-            self.settings = snapshot.settings
-        else:
-            with self._files.reading() as store:
-                self.settings = store.settings
-        self._scorers = Scorers(self._files)
+        self.settings = self._files.settings()
+        self._provider = ScorerProvider(self._files)
+        self._tokenizer: Tokenizer | None = None
+
+    def tokenize(self, text: str) -> list[str]:
+        tokenizer = self._tokenizer = self._tokenizer or Tokenizer(self.settings)
+        return tokenizer.words(text)
 
     def close(self) -> None:
         """Release the memory-mapped index. It is mapped again if the model is used again."""
-        self._scorers = Scorers(self._files)
+        self._provider = ScorerProvider(self._files)
+        self._files.release()
 
     def __enter__(self) -> Self:
         return self

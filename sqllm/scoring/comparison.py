@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 from sqllm.scoring.options import ScoringOptions
-from sqllm.scoring.scorers import Scorers
+from sqllm.scoring.provider import ScorerProvider
 from sqllm.scoring.sentences import evaluate
 from sqllm.smoothing.registry import METHODS
 
@@ -18,18 +19,19 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    scorers: Scorers, lines: list[str], top_order: int, options: ScoringOptions
+    provider: ScorerProvider, lines: list[str], top_order: int, options: ScoringOptions
 ) -> Iterator[Comparison]:
     """A smoothing or an order among the options narrows the comparison to it."""
     smoothing, only_order = options.get("smoothing"), options.get("order")
-    for name in METHODS if smoothing is None else [smoothing]:
-        for order in range(1, top_order + 1) if only_order is None else [only_order]:
-            scorer = scorers.get({**options, "smoothing": name, "order": order})
-            result = evaluate(scorer, lines)
-            perplexity = result.perplexity
-            note = "a token has probability 0" if math.isinf(perplexity) else ""
-            if scorer.method.flatters_unknown and result.oov:
-                note = "unknown words get all that unigrams give up, which flatters it"
-            if not scorer.method.normalized:
-                note = "from scores, not probabilities: not comparable"
-            yield Comparison(name, order, perplexity, note)
+    names = METHODS if smoothing is None else [smoothing]
+    orders = range(1, top_order + 1) if only_order is None else [only_order]
+    pairs = list(product(names, orders))
+    scorers = provider.scorers([{**options, "smoothing": name, "order": n} for name, n in pairs])
+    for (name, order), scorer in zip(pairs, scorers, strict=True):
+        result = evaluate(scorer, lines)
+        note = "a token has probability 0" if math.isinf(result.perplexity) else ""
+        if scorer.method.flatters_unknown and result.oov:
+            note = "unknown words get all that unigrams give up, which flatters it"
+        if not scorer.method.normalized:
+            note = "from scores, not probabilities: not comparable"
+        yield Comparison(name, order, result.perplexity, note)

@@ -12,10 +12,15 @@ from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import all_totals, log10_probs, record_perplexities
 
 
-def register(scorer: Scorer, connection: duckdb.DuckDBPyConnection, prefix: str) -> None:
+def register(
+    scorer: Callable[[], Scorer], connection: duckdb.DuckDBPyConnection, prefix: str
+) -> None:
+    """`scorer` is asked for each batch of rows, so that the functions follow their model."""
+    scorer()  # so that wrong options are refused now
+
     def define(name: str, from_totals: Callable[[Floats], Floats]) -> None:
         def function(texts: pa.ChunkedArray) -> pa.Array:
-            return pa.array(from_totals(all_totals(scorer, texts.to_pylist())))
+            return pa.array(from_totals(all_totals(scorer(), texts.to_pylist())))
 
         with suppress(duckdb.InvalidInputException):  # it was not registered before
             connection.remove_function(prefix + name)

@@ -36,14 +36,14 @@ class _Sampler:
         self._predictor = predictor
         self._random = random
         self._temperature = temperature
-        self._end = predictor.rank(EOS)
-        self._never = [predictor.rank(BOS), predictor.rank(UNK)]
-        self._members = np.argsort(predictor.group_of, kind="stable")
-        self._group_sizes = np.bincount(predictor.group_of)
+        self._end = predictor.lexicon.rank(EOS)
+        self._never = [predictor.lexicon.rank(BOS), predictor.lexicon.rank(UNK)]
+        self._members = np.argsort(predictor.distributions.group_of, kind="stable")
+        self._group_sizes = np.bincount(predictor.distributions.group_of)
         self._group_ends = np.cumsum(self._group_sizes)
 
     def sentence(self, start: str, max_words: int) -> str:
-        tokenizer = self._predictor.scorer.tokenizer
+        tokenizer = self._predictor.tokenizer
         words, history = tokenizer.words(start), self._predictor.start(start)
         for _ in range(max_words):
             rank = self._draw(history, self._never if words else [*self._never, self._end])
@@ -54,8 +54,8 @@ class _Sampler:
         return tokenizer.join(words)
 
     def _draw(self, history: list[int], barred: list[int]) -> int:
-        followers, probabilities = self._predictor.distribution(history)
-        group_of = self._predictor.group_of
+        followers, probabilities = self._predictor.distributions.after(history)
+        group_of = self._predictor.distributions.group_of
         # How many words each probability stands for.
         others = self._group_sizes - np.bincount(
             group_of[followers], minlength=len(self._group_sizes)

@@ -2,8 +2,8 @@
 
 from typing import TypedDict
 
+from sqllm.corpus_names import Mix, Patterns
 from sqllm.errors import OptionError
-from sqllm.mix import Mix
 
 Key = tuple[object, ...]
 
@@ -13,15 +13,16 @@ class ScoringOptions(TypedDict, total=False):
 
     smoothing: str | None
     order: int | None
-    corpus: str | None
+    corpus: Patterns | None  # names and patterns, whose corpora are pooled
     mix: Mix | None  # "" pools all text, even if a mixture is stored
 
 
-def check_names(options: ScoringOptions) -> None:
+def checked(options: ScoringOptions) -> ScoringOptions:
     if unknown := options.keys() - ScoringOptions.__annotations__:
         raise OptionError(
             f"unknown option {min(unknown)!r}: use {', '.join(ScoringOptions.__annotations__)}"
         )
+    return options
 
 
 def cache_key(options: ScoringOptions) -> Key:

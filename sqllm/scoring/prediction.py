@@ -6,16 +6,19 @@ unigram probability, so those that share one are treated as a group.
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from sqllm.errors import OptionError
 from sqllm.index.lexicon import Lexicon
+from sqllm.index.parts import Part
+from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.compiler import Floats, Integers
-from sqllm.kernels.scoring import continuations, match
-from sqllm.scoring.scorer import Scorer
+from sqllm.kernels.parts import DISCOUNTED_COUNT, UNSEEN
+from sqllm.scoring.mixture import Mixture
 from sqllm.settings import BOS, UNK
+from sqllm.text.tokenizers import Tokenizer
 
 
 class Prediction(NamedTuple):
@@ -28,60 +31,79 @@ class Distribution(NamedTuple):
     probabilities: Floats  # of each follower, then of one other word of each group
 
 
-class Predictor:
-    def __init__(self, scorer: Scorer, lexicon: Lexicon) -> None:
-        self.scorer = scorer
-        self.lexicon = lexicon
-        keys = lexicon.keys.copy()
-        depths = np.zeros(len(keys), np.uint8)
-        self._classes = [
-            match(keys, depths, part.table, part.overlay, 1, False)[0] for part in scorer.components
-        ]
-        self.group_of = np.zeros(len(keys), np.int64)
-        for part, classes in zip(scorer.components, self._classes, strict=True):
-            _, level = np.unique(part.weights[classes, 0], return_inverse=True)
-            _, self._examples, self.group_of = np.unique(
-                self.group_of * len(keys) + level, return_index=True, return_inverse=True
+class Distributions:
+    """Histories and words are ranks in the lexicon."""
+
+    def __init__(self, mixture: Mixture, lexicon: Lexicon) -> None:
+        self.mixture, self.lexicon = mixture, lexicon
+        first, *others = map(self._levels, mixture.parts)
+        self.group_of = first
+        for levels in others:
+            _, self.group_of = np.unique(
+                self.group_of * (levels.max() + 1) + levels, return_inverse=True
             )
+        examples = np.zeros(self.group_of.max() + 1, np.int64)
+        examples[self.group_of] = np.arange(len(self.group_of))
+        self._example_keys = lexicon.keys[examples]
+        # In a part that lacks a history's last word, the followers are those of <unk>.
+        lacks_words = any(part.unknown_share < 1 for part in mixture.parts)
+        self._also_after = [lexicon.rank(UNK)] * lacks_words
 
-    def rank(self, word: str) -> int:
-        """The rank of a word, or that of `<unk>` for an unknown one."""
-        words = self.lexicon.words
-        rank = bisect_left(words, word)
-        return rank if words[rank : rank + 1] == [word] else bisect_left(words, UNK)
+    @classmethod
+    def of(cls, snapshot: Snapshot, mixture: Mixture) -> Self:
+        """The snapshot must have a lexicon."""
+        return cls(mixture, Lexicon(*snapshot.lexicon_arrays() or ()))
 
-    def start(self, text: str) -> list[int]:
-        return [self.rank(word) for word in (BOS, *self.scorer.tokenizer.words(text))]
+    def after(self, history: Sequence[int]) -> Distribution:
+        keys = self.lexicon.keys
+        context = list(history[max(len(history) - self.mixture.order + 1, 0) :])
+        candidates = np.zeros(0, np.int64)
+        if context:
+            candidates = self.lexicon.followers(context[-1], *self._also_after)
+        words = np.concatenate([keys[candidates], self._example_keys])
+        probabilities, matched = self.mixture.after(keys[context], words, len(candidates))
+        is_seen = matched > 1  # so that the result does not depend on what the lexicon once held
+        is_seen[len(candidates) :] = True
+        return Distribution(candidates[is_seen[: len(candidates)]], probabilities[is_seen])
 
-    def distribution(self, history: Sequence[int]) -> Distribution:
-        lexicon = self.lexicon
-        context = np.array(history[max(len(history) - self.scorer.order + 1, 0) :], np.int64)
-        first, last = lexicon.firsts[context[-1] :][:2] if len(context) else (0, 0)
-        followers = lexicon.followers[first:last]
-        candidates = np.concatenate([followers, self._examples])
-        before, after = lexicon.keys[context], lexicon.keys[followers]
-        probabilities = np.zeros(len(candidates))
-        for share, part, classes in zip(
-            self.scorer.shares, self.scorer.components, self._classes, strict=True
-        ):
-            unigrams = classes[candidates]
-            probabilities += share * continuations(before, after, unigrams, *part.for_kernel)
-        return Distribution(followers, probabilities)
-
-    def probabilities(self, history: Sequence[int]) -> Floats:
-        """Of every word, by rank. That of `<s>` has no meaning."""
-        followers, probabilities = self.distribution(history)
+    def of_all_words(self, history: Sequence[int]) -> Floats:
+        """By rank. That of `<s>` has no meaning."""
+        followers, probabilities = self.after(history)
         everything = probabilities[len(followers) :][self.group_of]
         everything[followers] = probabilities[: len(followers)]
         return everything
+
+    def _levels(self, part: Part) -> Integers:
+        """A number for each word, which is the same for those with the same unigram probability."""
+        classes = part.classes_of(self.lexicon.keys).astype(np.int64)
+        if part.unknown_share < 1:
+            classes[self.lexicon.rank(UNK)] = UNSEEN  # like all words that it stands for
+        in_use = np.flatnonzero(np.bincount(classes))
+        values = part.weights[in_use, DISCOUNTED_COUNT]
+        if part.unknown_share < 1:
+            values[in_use == UNSEEN] = -1
+        level_of = np.zeros(in_use[-1] + 1, np.int64)
+        level_of[in_use] = np.unique(values, return_inverse=True)[1]
+        levels = level_of[classes]
+        levels[self.lexicon.rank(BOS)] = levels.max() + 1  # it is no example of any other
+        return levels
+
+
+class Predictor:
+    def __init__(self, tokenizer: Tokenizer, distributions: Distributions) -> None:
+        self.tokenizer, self.distributions = tokenizer, distributions
+        self.lexicon = distributions.lexicon
+
+    def start(self, text: str) -> list[int]:
+        return [self.lexicon.rank(word) for word in (BOS, *self.tokenizer.words(text))]
 
     def predict(self, text: str, top: int, prefix: str) -> list[Prediction]:
         if top < 0:
             raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
         words = self.lexicon.words
-        everything = self.probabilities(self.start(text))
-        everything[self.rank(BOS)] = -1
-        prefix = self.scorer.tokenizer.normalize(prefix)
+        everything = self.distributions.of_all_words(self.start(text))
+        everything[self.lexicon.rank(BOS)] = -1
+        prefix = self.tokenizer.normalize(prefix)
         first, last = bisect_left(words, prefix), bisect_left(words, prefix + "\U0010ffff")
         matching = everything[first:last]
         cutoff = -np.partition(-matching, top - 1)[top - 1] if 0 < top < len(matching) else 0

@@ -3,17 +3,19 @@
 import math
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sqllm.errors import ModelError, OptionError
+from sqllm.errors import ModelError, OptionError, option
 from sqllm.kernels.compiler import Floats
-from sqllm.kernels.scoring import TOKENS
+from sqllm.kernels.totals import TOKENS
+from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, record_perplexities
+from sqllm.support.parallel import map_ahead
 from sqllm.text.records import Records
 from sqllm.text.sources import Text, numbered_batches, record_batches
 
@@ -25,22 +27,33 @@ class Classification(NamedTuple):
     text: str
 
 
-def classify(mixture: Scorer, text: Text) -> Iterator[list[Classification]]:
+def classify(scorer: Scorer, text: Text) -> Iterator[list[Classification]]:
     """Bayes' rule over the corpora of a mixture, with its weights as the priors."""
-    if len(mixture.components) < 2:
+    mixture = scorer.mixture
+    if len(mixture.parts) < 2:
         raise ModelError("there is only one corpus to choose from: add or name at least two")
-    scorers = mixture.apart()
+    apart = mixture.apart()
     for lines, records in numbered_batches(text):
-        scores = np.array([log10_probs(all_totals(scorer, records)) for scorer in scorers])
+        scores = _scores_by_part(scorer, apart, records)
         scores[:, np.isinf(scores).all(axis=0)] = 0  # impossible everywhere: the priors decide
         posteriors = 10 ** (scores - scores.max(axis=0)) * np.array(mixture.shares)[:, None]
         columns = (
             lines,
-            [mixture.corpora[best] for best in posteriors.argmax(axis=0).tolist()],
+            [mixture.labels[best] for best in posteriors.argmax(axis=0).tolist()],
             (posteriors.max(axis=0) / posteriors.sum(axis=0)).tolist(),
             [record.rstrip("\r\n") for record in records],
         )
         yield as_rows(Classification, columns)
+
+
+def _scores_by_part(scorer: Scorer, apart: list[Mixture], records: list[str]) -> Floats:
+    """A row for each part. The text is cut only once, however many there are."""
+    tokens = scorer.tokens(records)
+    words = scorer.mixture.keys(tokens)
+    rows = map_ahead(
+        lambda alone: log10_probs(alone.totals(words, tokens)), apart, scorer.threads, len(apart)
+    )
+    return np.array(list(rows))
 
 
 class Criterion:
@@ -48,10 +61,11 @@ class Criterion:
     difference of cross-entropies, in log10 per token.
     """
 
-    def __init__(self, scorer: Scorer, against: Scorer | None) -> None:
-        if against and against.corpora == scorer.corpora:
+    def __init__(self, scorer: Scorer, against: Scorer | None = None) -> None:
+        if against and _corpora(against) == _corpora(scorer):
             raise OptionError(
-                f"{against.corpora[0]!r} would be compared with itself: give --against another"
+                f"{against.mixture.labels[0]!r} would be compared with itself: "
+                f"give {option('against')} another"
             )
         self._scorer, self._against = scorer, against
 
@@ -102,6 +116,10 @@ class Criterion:
             for size in map(len, costs):
                 yield pickle.load(spool).only(kept[:size])
                 kept = kept[size:]
+
+
+def _corpora(scorer: Scorer) -> list[Sequence[str]]:
+    return [part.corpora for part in scorer.mixture.parts]
 
 
 def _lowest(costs: Floats, percent: float) -> NDArray[np.bool_]:

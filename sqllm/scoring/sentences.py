@@ -1,6 +1,5 @@
 """Scores of whole records, and of whole texts."""
 
-import gc
 from collections.abc import Iterable, Iterator
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
@@ -8,7 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from sqllm.kernels.compiler import Floats
-from sqllm.kernels.scoring import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOKENS, TOTALS
+from sqllm.kernels.totals import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOKENS, TOTALS
 from sqllm.scoring.scorer import Scorer
 from sqllm.text.sources import Text, no_text, numbered_batches
 
@@ -34,14 +33,8 @@ class Evaluation(NamedTuple):
 
 
 def as_rows(kind: type[Row], columns: Iterable[Iterable[Any]]) -> list[Row]:
-    """Named tuples. The garbage collector would take most of the time, and find nothing."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
-    finally:
-        if was_collecting:
-            gc.enable()
+    """Named tuples, made without a call to Python for each."""
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
 
 
 def all_totals(scorer: Scorer, text: Text, bos: bool = True, eos: bool = True) -> Floats:

@@ -1,23 +1,22 @@
 """Scores of single words, and the reasons for them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sqllm.errors import OptionError
+from sqllm.index.counts import CLASS_COLUMNS
 from sqllm.kernels.compiler import Floats, Integers
-from sqllm.kernels.keys import word_keys
-from sqllm.kernels.scoring import BACKOFF, EMPTY_HISTORY
-from sqllm.scoring.scorer import Lookup, Scorer
+from sqllm.kernels.parts import BACKOFF, EMPTY_HISTORY
+from sqllm.kernels.splitting import Tokens
+from sqllm.scoring.mixture import Lookup, Mixture
+from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import as_rows
-from sqllm.settings import BOS, EOS, UNK
+from sqllm.settings import BOS, EOS
 from sqllm.text.sources import Text, numbered_batches
 from sqllm.text.tokenizers import spelled, verbatim
-
-_UNKNOWN_KEY = cache(lambda: word_keys(*verbatim([UNK])[:2])[0])
 
 
 class WordScore(NamedTuple):
@@ -43,42 +42,57 @@ class Step(NamedTuple):
 
 def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
     for lines, records in numbered_batches(text):
-        tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all(records), keep_blank=True)
-        lookup, predicted = scorer.look_up(tokens), tokens.depths > 0  # <s> is given
+        tokens = scorer.tokens(records)
+        lookup, predicted = scorer.mixture.look_up(tokens), tokens.depths > 0  # <s> is given
         columns = (
             np.repeat(np.array(lines, object), np.diff(tokens.firsts)),
             np.array(spelled(tokens), object),
             log10(lookup.probabilities),
-            _matched_orders(scorer.counts(tokens, lookup)),
-            is_unknown(lookup),
+            lookup.matched_orders,
+            scorer.mixture.is_unknown(lookup),
         )
         yield as_rows(WordScore, (column[predicted].tolist() for column in columns))
 
 
 def explain(scorer: Scorer, text: str) -> list[Step]:
-    tokens = scorer.tokenizer.split(scorer.tokenizer.encode_all([text]), keep_blank=True)
-    words, lookup = spelled(tokens), scorer.look_up(tokens)
-    counts, unknown = scorer.counts(tokens, lookup), is_unknown(lookup)
-    matched_orders = _matched_orders(counts).tolist()
+    tokens, mixture = scorer.tokens([text]), scorer.mixture
+    words, lookup = spelled(tokens), mixture.look_up(tokens)
+    counts, unknown = _matched_counts(mixture, tokens, lookup), mixture.is_unknown(lookup)
+    [alone, *others] = mixture.parts
+    classes = alone.match(lookup.words, tokens.depths)
     steps = []
     for place in np.flatnonzero(tokens.depths).tolist():
         length = min(int(tokens.depths[place]), scorer.order - 1)
-        matched = matched_orders[place]
-        histories = [EMPTY_HISTORY, *lookup.classes[0][:length, place - 1]]
-        backoffs = scorer.components[0].weights[histories[matched:], BACKOFF]
+        matched = int(lookup.matched_orders[place])
+        histories = [EMPTY_HISTORY, *classes[:length, place - 1]]
         steps.append(
             Step(
                 word=words[place],
                 history=" ".join(words[place - length : place]),
                 matched_order=matched,
-                count=int(counts[matched - 1, place]) if scorer.components[0].counted else None,
-                backoff=float(backoffs.prod()) if len(scorer.components) == 1 else None,
+                count=None if counts is None else int(counts[place]),
+                backoff=None
+                if others
+                else float(alone.weights[histories[matched:], BACKOFF].prod()),
                 probability=float(lookup.probabilities[place]),
                 log10_prob=float(log10(lookup.probabilities[place])),
                 oov=bool(unknown[place]),
             )
         )
     return steps
+
+
+def _matched_counts(mixture: Mixture, tokens: Tokens, lookup: Lookup) -> Integers | None:
+    """The count of each token's matched n-gram, in the parts that have counts, if any has."""
+    total = None
+    for part in mixture.parts:
+        if counts := part.counts:
+            counted = replace(part, base=counts.base, overlay=counts.overlay, order=mixture.order)
+            classes = counted.match(lookup.words, tokens.depths)
+            matched = classes[lookup.matched_orders.astype(int) - 1, np.arange(len(lookup.words))]
+            found = counts.statistics(matched)[CLASS_COLUMNS.index("count")]
+            total = found if total is None else total + found
+    return total
 
 
 def probability(scorer: Scorer, word: str, history: str | Sequence[str]) -> float:
@@ -89,7 +103,7 @@ def probability(scorer: Scorer, word: str, history: str | Sequence[str]) -> floa
     if BOS in predicted:
         return 0.0
     context = as_context(scorer, history)
-    probabilities = scorer.look_up(verbatim(context + predicted)).probabilities
+    probabilities = scorer.mixture.look_up(verbatim(context + predicted)).probabilities
     return float(probabilities[len(context) :].prod())
 
 
@@ -110,21 +124,11 @@ def as_tokens(scorer: Scorer, word: str) -> list[str]:
     """A known word stays whole, as a segmenter may cut it differently out of context."""
     pieces = scorer.tokenizer.words(word)
     whole = scorer.tokenizer.normalize(word)
-    if pieces == [whole] or is_unknown(scorer.look_up(verbatim([whole]))).tolist() != [False]:
+    if pieces == [whole] or not scorer.mixture.knows(verbatim([whole])):
         return pieces
     return [whole]
-
-
-def is_unknown(lookup: Lookup) -> NDArray[np.bool_]:
-    unknown: NDArray[np.bool_] = lookup.words == _UNKNOWN_KEY()
-    return unknown
 
 
 def log10(probabilities: Floats) -> Floats:
     with np.errstate(divide="ignore"):
         return np.log10(probabilities)
-
-
-def _matched_orders(counts: Integers) -> Integers:
-    orders: Integers = ((counts > 0) * np.arange(1, len(counts) + 1)[:, None]).max(axis=0)
-    return orders

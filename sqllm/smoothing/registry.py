@@ -38,6 +38,7 @@ class Method:
     adjusted: bool = False  # orders below the top use adjusted counts
     normalized: bool = True  # its values are probabilities
     per_ngram: bool = False  # it needs all followers of a history, so classes cannot hold it
+    reads_vocabulary_size: bool = False  # in its weights, beyond the 1 / V below unigrams
     sums_to_one: bool = True  # after any history, seen or not
     flatters_unknown: bool = False  # <unk> gets all that the unigrams give up
 
@@ -45,6 +46,11 @@ class Method:
     def fits_arpa(self) -> bool:
         """Whether an unseen history predicts just as its suffix does, as ARPA files assume."""
         return self.normalized and self.form != Form.SINGLE_ORDER
+
+    @property
+    def follows_vocabulary(self) -> bool:
+        """Whether a part's weights can move when only other corpora have changed."""
+        return self.reads_vocabulary_size or self.per_ngram
 
     @property
     def sql_name(self) -> str:
@@ -71,12 +77,19 @@ METHODS = {
         Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True, flatters_unknown=True),
         Method("witten-bell", Form.INTERPOLATED),
         Method("deleted-interpolation", Form.INTERPOLATED, _WEIGHT, "left_out"),
-        Method("additive", Form.SINGLE_ORDER, _K),
-        Method("stupid-backoff", Form.BACKOFF, _ALPHA, normalized=False, sums_to_one=False),
+        Method("additive", Form.SINGLE_ORDER, _K, reads_vocabulary_size=True),
+        Method(
+            "stupid-backoff",
+            Form.BACKOFF,
+            _ALPHA,
+            normalized=False,
+            reads_vocabulary_size=True,
+            sums_to_one=False,
+        ),
         Method("mle", Form.SINGLE_ORDER, sums_to_one=False),
     )
 }
-# What a model that was read from an ARPA file has in place of a method.
+# What an ARPA corpus has in place of a method.
 IMPORTED = Method("arpa", Form.BACKOFF, per_ngram=True)
 
 

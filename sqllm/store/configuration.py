@@ -1,13 +1,13 @@
 """The stored scoring defaults: the smoothing method, and the methods' parameters."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqllm.errors import OptionError
-from sqllm.mix import Mix
+from sqllm.corpus_names import Mix
+from sqllm.errors import OptionError, no_counts
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
-from sqllm.store import mixture
+from sqllm.store import stored_mixture
 from sqllm.store.connection import Store
 from sqllm.store.views import install_default
 from sqllm.support.progress import notices
@@ -53,15 +53,21 @@ def read(store: Store) -> dict[str, Value]:
     return values
 
 
+def stored_parameters(store: Store) -> list[dict[str, Any]]:
+    return store.records("(from _store.parameters order by all)")
+
+
 def write(store: Store, key: str, value: Value | Mix | None) -> None:
     """Set a key or, with None, put it back to its default."""
-    if check_key(key) == "smoothing":
+    if check_key(key) != "mix" and store.is_imported:
+        raise no_counts(store.path, f"setting {key}")
+    if key == "smoothing":
         method = find_method(DEFAULT_SMOOTHING if value is None else str(value))
         store.change_setting("smoothing", method.name)
         install_default(store)
         return
     if key == "mix":
-        mixture.write(store, str(value) if isinstance(value, float | int) else value)
+        stored_mixture.write(store, str(value) if isinstance(value, float | int) else value)
         return
     method, parameter = _PARAMETERS[key]
     named = [method.name, parameter.name]

@@ -1,9 +1,8 @@
-"""An open model file: runs SQL, and knows its settings."""
+"""An open database that runs the package's SQL, and the one that is a model's file."""
 
 import tempfile
 import uuid
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
 
@@ -14,16 +13,17 @@ from sqllm.errors import ModelError, no_counts
 from sqllm.settings import MAX_ORDER, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.support import progress
-from sqllm.support.paths import log_files
+from sqllm.support.paths import Stamp, log_files
 from sqllm.support.resources import Resources
 from sqllm.support.rows import Rows
 from sqllm.support.templates import render
 
 Bindings = Sequence[Any] | Mapping[str, Any] | None
 
+STORE = "_store"  # the schema of a model's tables
 # Where templates read from, unless they are told otherwise.
 _RELATIONS = {
-    "store": "_store",
+    "store": STORE,
     "vocabulary": "_store.vocabulary",
     "stored_parameters": "_store.parameters",
 }
@@ -41,15 +41,10 @@ class _Lent:
         return self.table.__arrow_c_stream__(requested_schema)
 
 
-class Store:
-    def __init__(
-        self, connection: duckdb.DuckDBPyConnection, path: Path, resources: Resources, spill: Path
-    ) -> None:
-        self._spill = spill
-        self._lent: dict[str, _Lent] = {}
+class Database:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
-        self.resources = resources
-        self.path = path
+        self._lent: dict[str, _Lent] = {}
 
     def execute(self, sql: str, parameters: Bindings = None) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(sql, parameters)
@@ -68,13 +63,18 @@ class Store:
     def rows(self, sql: str, parameters: Bindings = None) -> Rows:
         return Rows(self.query(sql, parameters).to_arrow_table())
 
+    def records(self, relation: str, parameters: Bindings = None) -> list[dict[str, Any]]:
+        """The rows of a small relation, by the names of their columns."""
+        rows = self.execute(f"select record from {relation} as record", parameters).fetchall()
+        return [record for (record,) in rows]
+
     def value(self, sql: str, parameters: Bindings = None) -> Any:
         """The first column of the first row, or None."""
         rows = self.execute(sql, parameters).fetchall()
         return rows[0][0] if rows else None
 
     def render(self, step: str, /, **variables: object) -> str:
-        return render(step, **{"order": self.settings.order, **_RELATIONS, **variables})
+        return render(step, **{**_RELATIONS, **variables})
 
     def run(
         self, step: str, parameters: Bindings = None, /, **variables: object
@@ -86,12 +86,33 @@ class Store:
             error.add_note(f" in {step}.sql")
             raise
 
-    @cached_property
+
+class Store(Database):
+    def __init__(
+        self,
+        connection: duckdb.DuckDBPyConnection,
+        path: Path,
+        stamp: Stamp,
+        resources: Resources,
+        spill: Path,
+    ) -> None:
+        super().__init__(connection)
+        self.path, self.resources = path, resources
+        self.stamp = stamp  # of the file, when it was opened
+        self.spill_folder = spill.parent
+        self._settings: Settings | None = None
+
+    def render(self, step: str, /, **variables: object) -> str:
+        return super().render(step, **{"order": self.settings.order, **variables})
+
+    @property
     def settings(self) -> Settings:
-        rows = [row for (row,) in self.execute("select s from _store.settings as s").fetchall()]
-        if len(rows) != 1 or rows[0]["ngram_order"] not in range(1, MAX_ORDER + 1):
-            raise ModelError(f"the settings in {self.path} are damaged: restore it from a copy")
-        return Settings.from_row(rows[0])
+        if self._settings is None:
+            rows = self.records("_store.settings")
+            if len(rows) != 1 or rows[0]["ngram_order"] not in range(1, MAX_ORDER + 1):
+                raise ModelError(f"the settings in {self.path} are damaged: restore it from a copy")
+            self._settings = Settings.from_row(rows[0])
+        return self._settings
 
     @property
     def index_memory(self) -> int:
@@ -100,11 +121,11 @@ class Store:
 
     def spill_file(self, in_memory: int = 1) -> IO[bytes]:
         """A nameless file, which stays in memory up to a size."""
-        return tempfile.SpooledTemporaryFile(in_memory, dir=str(self._spill.parent))
+        return tempfile.SpooledTemporaryFile(in_memory, dir=str(self.spill_folder))
 
     def change_setting(self, name: str, value: object) -> None:
         self.execute(f"update _store.settings set {name} = ?", [value])
-        vars(self).pop("settings", None)
+        self._settings = None
 
     def commit(self) -> None:
         """Once this returns, the change is kept."""
@@ -126,6 +147,7 @@ class Store:
 
     @property
     def is_imported(self) -> bool:
+        """Whether it holds ARPA corpora, and no text."""
         return self.settings.smoothing == IMPORTED.name
 
     def require_counts(self, purpose: str) -> None:

@@ -1,11 +1,15 @@
 """From windows to statistics. Each order is derived from the one above, so they go downwards."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
+from typing import NamedTuple
 
+import pyarrow as pa
+
+from sqllm.kernels.compiler import Ids
 from sqllm.store.connection import Store
-from sqllm.store.corpora import require_corpus
 from sqllm.support import progress
+from sqllm.support.arrays import to_arrow
 from sqllm.support.templates import words
 
 # Few, because windows from many small additions are read again for each range.
@@ -13,6 +17,15 @@ _RANGES = {"most_ranges": 12, "least_windows": 10**6}
 _RANGES_TRIMMED_AT_ONCE = 4
 _SIMILAR_WORDS = 3  # with fewer, most of a text's windows would be similar to some added one
 Range = tuple[int, int]  # the first and the last id of the word that a window starts with
+
+
+class Changed(NamedTuple):
+    """The n-grams whose counts have changed in a part. Each order n has a relation `<name>_<n>`."""
+
+    counted: str  # all of them, with their new count
+    statistics: str  # the new statistics of those that have a row
+    ngrams: int  # how many there are
+    words: str | None = None  # for the part that has the vocabulary: those that it may gain or lose
 
 
 def recount(
@@ -38,31 +51,52 @@ def recount(
     _summarize(store, windows=windows, **names)
 
 
-def count_apart(store: Store, corpus: str | None) -> None:
-    """Count one corpus, or all text, afresh into temporary twins of the store's tables."""
-    if corpus is not None:
-        store.execute("set variable corpus_id = ?", [require_corpus(store, corpus).id])
-    store.run("store/sql/temporary_twins", store="temp", one_corpus=corpus is not None)
+def count_apart(store: Store, corpus_ids: Sequence[int] | None) -> None:
+    """Count some corpora, or all text, afresh into temporary twins of the store's tables."""
+    store.run("store/sql/temporary_twins", store="temp", corpus_ids=corpus_ids)
     # All text is counted apart only to check the store, which must not rely on its rows' order.
-    recount(store, "temp.windows", "temp", may_trim=corpus is not None)
+    recount(store, "temp.windows", "temp", may_trim=corpus_ids is not None)
 
 
-def count_changes(store: Store) -> None:
-    """Apply the signed windows in `changed_windows`.
-
-    The index then finds the new counts in `counted_<n>`, and the new statistics in `changed_<n>`.
-    """
-    names = {"store": "_store", "recount": False}
+def count_changes(store: Store) -> Changed:
+    """Apply the signed windows in `changed_windows` to the store's statistics."""
+    names = {"store": "_store", "recount": False, "of": ""}
     for n in range(1, store.settings.order + 1):
         store.run("store/sql/take_statistics", n=n)
     if store.settings.order > _SIMILAR_WORDS:
         store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
+    ngrams = 0
     for n in _downwards(store):
         shares_scan = n >= _SIMILAR_WORDS < store.settings.order
         windows = "similar_windows" if shares_scan else "_store.windows"
-        store.run("store/sql/count_changes", n=n, windows=windows)
+        ngrams += store.run("store/sql/count_changes", n=n, windows=windows).fetchall()[0][0]
         store.run("store/sql/change_statistics", None, n=n, **names)
+        store.execute(f"insert into _store.statistics_{n} from changed_{n}")
     _summarize(store, windows="changed_windows", **names)
+    return Changed("counted", "changed", ngrams)
+
+
+def count_part_changes(
+    store: Store,
+    windows: str,
+    corpus_ids: Sequence[int],
+    old_statistics: Callable[[list[Ids]], pa.Table],
+) -> Changed:
+    """`count_changes` for some corpora, whose statistics the store does not hold.
+
+    `old_statistics` gives them for n-grams that come as a column of word ids for each place.
+    """
+    changes = store.run("store/sql/part_changes", windows=windows, corpus_ids=corpus_ids)
+    columns = changes.fetchnumpy()
+    for n in _downwards(store):
+        of_order, places = columns["n"] == n, words(n).split(", ")
+        known = old_statistics([columns[place][of_order] for place in places])
+        for name in (*places, "change"):
+            known = known.append_column(name, to_arrow(columns[name][of_order]))
+        store.lend(f"part_known_{n}", known)
+        store.run("store/sql/part_counts", n=n)
+        store.run("store/sql/change_statistics", n=n, recount=False, of="part_")
+    return Changed("part_counted", "part_changed", len(columns["n"]))
 
 
 def _count_by_range(store: Store, n: int, windows: str, ranges: list[Range]) -> str:

@@ -3,27 +3,23 @@
 import os
 import re
 import tempfile
-import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from sqllm.errors import BusyError, ModelError, NotADatabaseError, kenlm_binary
-from sqllm.store import schema
-from sqllm.store.connection import DUCKDB_SHARE, Store
-from sqllm.store.format import is_current, not_a_model, stored_format
-from sqllm.support import progress
+from sqllm.errors import ModelError, NotADatabaseError, kenlm_binary, option
+from sqllm.store.connection import DUCKDB_SHARE, Database, Store
+from sqllm.store.format import not_a_model
 from sqllm.support.drafts import draft_of
-from sqllm.support.locking import StoreLock
-from sqllm.support.paths import log_files, require_file
+from sqllm.support.locking import Patience
+from sqllm.support.paths import Stamp, log_files, may, stamp
 from sqllm.support.resources import Resources
 
 _DEFAULT_LIMIT = "35%"  # of the machine's memory, or of a container's limit
-_RETRY_SECONDS = 0.02
 _LOCK_HOLDER = re.compile(r"held in (.*?\(PID \d+\))")
 _HARDENED: dict[str, Any] = {
     "autoinstall_known_extensions": False,
@@ -36,7 +32,7 @@ _HARDENED: dict[str, Any] = {
 def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A private, empty instance within the budget, and the folder that it spills to."""
     # The system's temporary folder may be small, or in memory.
-    writable = os.access(beside.parent, os.W_OK)
+    writable = may(beside.parent, os.W_OK)
     with draft_of(beside if writable else Path(tempfile.gettempdir(), "sqllm")) as spill:
         limit = f"{int(resources.memory * DUCKDB_SHARE)}B" if resources.memory else _DEFAULT_LIMIT
         budget: dict[str, Any] = {
@@ -57,82 +53,55 @@ def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBP
 
 
 @contextmanager
-def open_store(
-    path: Path, resources: Resources, write: bool = False, also: Path | None = None
-) -> Iterator[Store]:
-    """`open_as_is`, after upgrading a model that needs it."""
-    with open_as_is(path, resources, write, also) as store:
-        if is_current(store):
-            yield store
-            return
-    with open_as_is(path, resources, write=True) as store:
-        schema.upgrade(store)
-    with open_as_is(path, resources, write, also) as store:
-        yield store
+def scratch_database(beside: Path, resources: Resources) -> Iterator[Database]:
+    """For SQL that reads nothing but what it is lent."""
+    try:
+        with connect(beside, resources) as (connection, _):
+            yield Database(connection)
+    except duckdb.Error as error:
+        raise _explain(beside, error) from error
 
 
 @contextmanager
-def open_as_is(
-    path: Path, resources: Resources, write: bool, also: Path | None = None, empty: bool = False
+def open_store(
+    path: Path,
+    resources: Resources,
+    patience: Patience,
+    write: bool = False,
+    second_database: Path | None = None,
 ) -> Iterator[Store]:
     """Hold DuckDB's lock on the file: shared for reading, exclusive for writing.
 
-    SQL can reach no other file, except for the database `also`.
+    SQL can reach no other file, except for a `second_database`.
     """
     try:
-        with (
-            closing(StoreLock(path, write)) as lock,
-            connect(path, resources) as (connection, spill),
-        ):
-            # Attaching gives the catalog a fixed name, whatever the file's is.
-            _wait(partial(_attach, connection, path, write, lock), path, resources)
-            others = [str(also), *log_files(also)] if also else []
+        with connect(path, resources) as (connection, spill):
+            stamps: list[Stamp] = []
+            patience.wait(partial(_attach, connection, path, write, stamps))
+            others = [str(second_database), *log_files(second_database)] if second_database else []
             connection.execute("set allowed_paths = ?", [log_files(path) + others])
             connection.execute("set enable_external_access = false; use model")
-            store = Store(connection, path, resources, spill)
-            if not empty:
-                stored_format(store)  # so that no lock file appears beside what is no model
-            _wait(lambda: None if lock.acquire(create=True) else lock.holder(), path, resources)
-            yield store
+            yield Store(connection, path, stamps[-1], resources, spill)
     except duckdb.Error as error:
         raise _explain(path, error) from error
 
 
-def _wait(attempt: Callable[[], str | None], path: Path, resources: Resources) -> None:
-    """Repeat an attempt, which names who is in its way, until no one is."""
-    deadline = time.monotonic() + resources.timeout
-    while holder := attempt():
-        if time.monotonic() >= deadline:
-            raise BusyError(
-                f"{path} is held by {holder}, and still was after {resources.timeout:g} s: "
-                "close it there or let it finish, or wait longer with --timeout"
-            )
-        progress.report(f"Waiting for {holder}")
-        time.sleep(_RETRY_SECONDS)
-
-
 def _attach(
-    connection: duckdb.DuckDBPyConnection, path: Path, write: bool, lock: StoreLock
+    connection: duckdb.DuckDBPyConnection, path: Path, write: bool, stamps: list[Stamp]
 ) -> str | None:
-    inode = _inode(path)
-    if not lock.acquire(create=False):
-        return lock.holder()
+    """Gives who is in the way, if anyone is. The last of `stamps` is that of the attached file."""
+    stamps.append(stamp(path))  # refuses a missing file, which attaching would create
     try:
+        # Attaching gives the catalog a fixed name, whatever the file's is.
         connection.execute(f"attach ? as model (type duckdb, read_only {not write})", [str(path)])
     except duckdb.Error as error:
         if holder := _lock_holder(error):
-            lock.release()  # others may still read beside whoever holds the file
             return holder
         raise
-    if _inode(path) == inode:
+    if stamp(path).inode == stamps[-1].inode:
         return None
-    connection.execute("detach model")  # it was compacted meanwhile
-    return _attach(connection, path, write, lock)
-
-
-def _inode(path: Path) -> int:
-    require_file(path)  # attaching would create it
-    return path.stat().st_ino
+    connection.execute("detach model")  # it was replaced meanwhile
+    return _attach(connection, path, write, stamps)
 
 
 def _lock_holder(error: duckdb.Error) -> str | None:
@@ -151,7 +120,9 @@ def _explain(path: Path, error: duckdb.Error) -> ModelError:
         with path.open("rb") as file:
             return NotADatabaseError(kenlm_binary(path, file.read(64)) or not_a_model(path))
     if isinstance(error, duckdb.OutOfMemoryException):
-        remedy = "raise --memory, lower --threads, or free disk space beside the model"
+        remedy = f"raise {option('memory')}, lower {option('threads')}, or free disk space"
+    elif "Too many open files" in cause:
+        remedy = "close some, or raise the limit (`ulimit -n`)"
     elif "No space left" in cause or "quota" in cause or "too large" in cause:
         remedy = "free some disk space and try again"
     elif "Permission denied" in cause or "Read-only" in cause:

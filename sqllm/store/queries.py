@@ -52,9 +52,9 @@ def describe(store: Store) -> dict[str, Any]:
         "from discounts left join counts_of_counts using (n) group by all order by n"
     )
     if store.is_imported:
+        top = store.value("select max(arpa_order) from _store.corpora")
         orders = " union all ".join(
-            f"select {n} as n, count(*) as ngrams from _store.listed_{n}"
-            for n in range(1, settings.order + 1)
+            f"select {n} as n, count(*) as ngrams from _store.listed_{n}" for n in range(1, top + 1)
         )
     return {
         "format": FORMAT,
@@ -73,11 +73,13 @@ def describe(store: Store) -> dict[str, Any]:
 
 
 def notice_fixed_discounts(store: Store) -> None:
+    if store.settings.smoothing != DEFAULT_SMOOTHING:
+        return
     orders = store.value(
         "select string_agg(n, ', ' order by n) from discounts "
         "where not estimated and (d1, d2, d3) = (0.5, 1, 1.5)"
     )
-    if orders and store.tokens() and store.settings.smoothing == DEFAULT_SMOOTHING:
+    if orders and store.tokens():
         notices.warning(
             "discounts of order %s cannot be estimated from so small or repetitive a text: "
             "using 0.5, 1 and 1.5",

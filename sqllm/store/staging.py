@@ -1,4 +1,8 @@
-"""Tokenizes text into the temporary table `staged_sentences`, and enters its new words."""
+"""Makes text ready to be counted, in two steps.
+
+`read_text` tokenizes it into a spool. That may take any time and may even use the model, so it
+comes before the write lock. `stage_text` then turns the words into ids, in `staged_sentences`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -7,19 +11,32 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from sqllm.errors import InputError
+from sqllm.errors import InputError, option
 from sqllm.kernels.compiler import Ids, Integers
 from sqllm.settings import MAX_VOCABULARY, UNK_ID
 from sqllm.store.connection import Store
-from sqllm.store.corpora import Size
 from sqllm.store.windows import sorted_windows
+from sqllm.support import progress
 from sqllm.support.arrays import to_arrow, to_numpy
 from sqllm.support.parallel import map_ahead
+from sqllm.support.spool import Spool
 from sqllm.text.sources import Text, batches, no_text
 from sqllm.text.tokenizers import Tokenizer, as_arrow
 
 # Each batch costs a join with the vocabulary, so they should be few.
 _BATCH_CHARACTERS = 8 * 2**20
+
+
+class Size(NamedTuple):
+    sentences: int
+    tokens: int
+
+
+class Sentences(NamedTuple):
+    """Sentence i is tokens[bounds[i]:bounds[i + 1]], from `<s>` to `</s>`."""
+
+    tokens: pa.DictionaryArray
+    bounds: Integers
 
 
 class Staged(NamedTuple):
@@ -30,11 +47,15 @@ class Staged(NamedTuple):
     has_sentences: bool
 
 
-def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
+def read_text(tokenizer: Tokenizer, texts: Iterable[Text], spool: Spool) -> Iterable[Sentences]:
+    return spool.keep(batch for text in texts for batch in tokenized(tokenizer, text))
+
+
+def stage_text(store: Store, text: Iterable[Sentences]) -> Staged:
     store.execute("create or replace temp table staged_sentences (sentence bigint, word_ids int[])")
-    tokenizer = Tokenizer(store.settings)
     sentences = tokens = 0
-    for words, bounds in (batch for text in texts for batch in tokenized(tokenizer, text)):
+    for words, bounds in text:
+        progress.report("Storing")
         ids = word_ids(store, words.dictionary)[to_numpy(words.indices)]
         count = len(bounds) - 1
         rows = {
@@ -48,19 +69,17 @@ def stage_text(store: Store, texts: Iterable[Text]) -> Staged:
     return Staged(Size(sentences, tokens), partial(sorted_windows, store), has_sentences=True)
 
 
-def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[tuple[pa.DictionaryArray, Integers]]:
-    """Batches of tokens, with the places where sentences start and the last one ends."""
-
-    def split(records: list[str]) -> tuple[pa.DictionaryArray, Integers]:
+def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[Sentences]:
+    def split(records: list[str]) -> Sentences:
         tokens = tokenizer.split(tokenizer.encode_all(records))
         bounds = np.append(np.flatnonzero(tokens.depths == 0), len(tokens.depths))
-        return as_arrow(tokens).dictionary_encode(), bounds
+        return Sentences(as_arrow(tokens).dictionary_encode(), bounds)
 
     empty = True
-    for words, bounds in map_ahead(split, _large_batches(text), threads=2, ahead=1):
-        if len(words):
+    for sentences in map_ahead(split, _large_batches(text), threads=2, ahead=2):
+        if len(sentences.tokens):
             empty = False
-            yield words, bounds
+            yield sentences
     if empty:
         raise no_text(text)
 
@@ -74,7 +93,7 @@ def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
         if store.value("select count(*) from _store.vocabulary") > MAX_VOCABULARY:
             raise InputError(
                 f"the vocabulary has passed the limit of {MAX_VOCABULARY:,} words: "
-                "clean the text, or create a model with --vocabulary"
+                f"clean the text, or create a model with {option('vocabulary')}"
             )
     ids: Ids = store.execute(
         f"select coalesce(word_id, {UNK_ID}) as word_id "

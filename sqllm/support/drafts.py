@@ -11,7 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from sqllm.errors import OptionError, SqllmError
+from sqllm.errors import OptionError, SqllmError, explained
+from sqllm.support.ownership import copy_owner
 from sqllm.support.paths import STDIN, log_files, without_compression
 
 
@@ -50,6 +51,25 @@ def publish_new(draft: Path, path: Path) -> None:
         if os.path.lexists(path):
             raise FileExistsError(path) from None
         draft.rename(path)
+    sync(path.parent)
+
+
+def replace_durably(draft: Path, path: Path) -> None:
+    """Give a file, or a folder of files, its name, so that no power cut can undo it."""
+    for written in (*(draft.iterdir() if draft.is_dir() else ()), draft):
+        sync(written)
+    draft.replace(path)
+    sync(path.parent)
+
+
+def sync(path: Path) -> None:
+    """Force a file, or a folder's list of names, onto the disk."""
+    with suppress(PermissionError):  # not every system lets a folder be opened
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextmanager
@@ -79,13 +99,14 @@ def _replacing(path: Path, model: Path, suffixes: Sequence[str]) -> Iterator[Pat
             )
         target = path.resolve()
         with draft_of(target) as draft:
+            if target.exists():
+                draft.touch(0o600)
             yield draft
             if target.exists():
+                copy_owner(target, draft)
                 shutil.copymode(target, draft)
-            draft.replace(target)
+            replace_durably(draft, target)
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise SqllmError(
-            f"cannot write {path} ({error.strerror}): choose a folder that exists and has room"
-        ) from None
+        raise SqllmError(f"cannot write {path}: {explained(error)}") from None

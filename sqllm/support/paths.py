@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from sqllm.errors import ModelError, OptionError
 
@@ -24,14 +24,18 @@ def index_folder(model: Path) -> Path:
     return model.with_name(f"{model.name}.index")
 
 
-def make_index_folder(model: Path) -> bool:
-    """Create it if possible, and say whether it can be written to."""
-    folder = index_folder(model)
-    with suppress(OSError):
-        # Whoever may not read the model may not read its index either.
-        mode = model.stat().st_mode & 0o666
-        folder.mkdir(mode | (mode & 0o444) >> 2 | 0o700)
-    return os.access(folder, os.W_OK) and folder.is_dir()
+def model_path(given: StrPath) -> Path:
+    path = Path(os.path.realpath(given))
+    if os.sep != "\\" and "\\" in str(path):
+        raise OptionError(
+            f"{path} has a backslash, which DuckDB would take for the end of a folder's name: "
+            "choose a path without one"
+        )
+    return path
+
+
+def may(path: Path, access: int) -> bool:
+    return os.access(path, access, effective_ids=os.access in os.supports_effective_ids)
 
 
 def as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
@@ -51,3 +55,19 @@ def log_files(database: Path) -> list[str]:
     # DuckDB takes a `?` for the start of a URL's query, and names its logs accordingly.
     head, mark, tail = str(database).partition("?")
     return [f"{head}.wal{kind}{mark}{tail}" for kind in ("", ".checkpoint", ".recovery")]
+
+
+class Stamp(NamedTuple):
+    """What the file system knows of a model. While it stays the same, so does the model."""
+
+    inode: int
+    size: int
+    modified_ns: int
+    changed_ns: int
+    has_log: bool
+
+
+def stamp(model: Path) -> Stamp:
+    require_file(model)
+    status, has_log = model.stat(), os.path.lexists(log_files(model)[0])
+    return Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns, has_log)

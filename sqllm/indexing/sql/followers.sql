@@ -1,18 +1,17 @@
--- One row is a word and one that follows it in some n-gram, as their two ranks in one number.
+-- One row is a word and one that follows it in some n-gram, as their two ids in one number.
 with bigrams as (
-{% if imported %}
-    -- An ARPA file may list an n-gram without its suffix.
-    {% for n in upto(order, 2) %}
-    select distinct w{{ n - 1 }} as w1, w{{ n }} as w2 from _store.listed_{{ n }}
-    {{ "union" if not loop.last }}
-    {% endfor %}
-{% else %}
+{% if order > 1 and has_text %}
     select w1, w2 from _store.ngrams_2
+    union all
 {% endif %}
+    -- An ARPA file may list an n-gram without its suffix.
+    from (
+        {% for n in upto(MAX_ORDER, 2) %}
+        select distinct w{{ n - 1 }} as w1, w{{ n }} as w2 from _store.listed_{{ n }}
+        {{ "union" if not loop.last }}
+        {% endfor %}
+    )
 )
 
-select (first.rank << 32) + second.rank as pair
+select (w1::bigint << {{ ID_BITS }}) + w2 as pair
 from bigrams
-join ranks as first on first.word_id = w1
-join ranks as second on second.word_id = w2
-order by pair

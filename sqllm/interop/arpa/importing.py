@@ -1,62 +1,97 @@
-"""Makes a model file of an ARPA file."""
+"""Makes an ARPA file a corpus of a model."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+import os
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from sqllm.errors import OptionError
+from sqllm.errors import ModelError, OptionError, option
 from sqllm.interop.arpa.reading import ArpaFile, Ngrams
+from sqllm.kernels.compiler import Ids
+from sqllm.lifecycle.creating import creating
 from sqllm.lifecycle.files import ModelFiles
-from sqllm.settings import MARKERS, Settings
+from sqllm.lifecycle.writing import updating
+from sqllm.settings import UNK_ID, Settings
 from sqllm.smoothing.registry import IMPORTED
-from sqllm.store import word_list
-from sqllm.store.creating import require_absent
+from sqllm.store.staging import word_ids
+from sqllm.store.update import Update, check_addition
+from sqllm.support.arrays import to_arrow
 from sqllm.support.parallel import map_ahead
-from sqllm.support.paths import describe, without_compression
+from sqllm.support.paths import describe
+from sqllm.support.spool import Spool
+from sqllm.text.sources import TextFile
 
 _ROWS_PER_INSERT = 2**21
 
 
-def import_arpa(source: Path, encoding: str, files: ModelFiles, settings: Settings) -> None:
-    require_absent(files.path)
+def import_arpa(
+    files: ModelFiles, source: Path, encoding: str, name: str | None, asked: Mapping[str, Any]
+) -> None:
+    """`asked` has settings for a new model, which one that exists must have already."""
+    check_addition(name := TextFile(source).stem if name is None else name, False, False)
+    if not os.path.lexists(files.path):
+        arpa = _open(source, encoding, asked.get("lowercase", False))
+        fixed = {"order": len(arpa.counts), "smoothing": IMPORTED.name}
+        settings = Settings(**{"tokenizer": "whitespace", **asked, **fixed})
+        with creating(files, settings) as draft, updating(draft) as update:
+            _store(update, name, arpa, arpa.ngrams())
+        return
+    first_inode, settings = files.first_inode(), files.settings()
+    settings.require(asked)
+    arpa = _open(source, encoding, settings.lowercase)
+    with Spool(files.path.parent) as spool:
+        ngrams = spool.keep(arpa.ngrams())
+        with updating(files, first_inode) as update:
+            _store(update, name, arpa, ngrams)
+
+
+def _open(source: Path, encoding: str, lowercase: bool) -> ArpaFile:
     arpa = ArpaFile(source, encoding)
-    if (
-        settings.lowercase
-        and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2
-    ):
+    if lowercase and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2:
         raise OptionError(
             f"most words of {describe(source)} have capitals, so lowercased text would not find "
-            "them: leave out --lowercase, and give text in the file's letter case"
+            f"them: use a model without {option('lowercase', True)}, and give text in the file's "
+            "letter case"
         )
-    settings = replace(settings, order=len(arpa.counts), smoothing=IMPORTED.name)
-    with files.creating(settings) as store:
-        store.execute(
-            "insert into _store.corpora (corpus_id, name, has_counts, arpa_order) "
-            "values (1, ?, false, ?)",
-            [without_compression(source).stem, settings.order],
+    return arpa
+
+
+def _store(update: Update, name: str, arpa: ArpaFile, ngrams: Iterable[Ngrams]) -> None:
+    store = update.store
+    if name in update.corpora:
+        raise ModelError(
+            f"the model already has a corpus {name!r}: remove it first, or give "
+            f"{option('corpus')} a new name"
         )
-        word_list.enter(store, arpa.words[len(MARKERS) :])
+    ids = word_ids(store, pa.array(arpa.words, pa.large_string()))
+    if len(unknown := np.flatnonzero(ids == UNK_ID)) > 1:
+        raise ModelError(
+            f"the ARPA file has words such as {arpa.words[unknown[1]]!r}, which the model's fixed "
+            "vocabulary lacks: import it into another model"
+        )
+    corpus = update.new_corpus(name, arpa_order=len(arpa.counts))
 
-        def insert(table: pa.Table) -> None:
-            store.lend("arpa_rows", table)
-            listed = f"_store.listed_{table.num_columns - 2}"
-            store.execute(f"insert into {listed} select *, 1 from arpa_rows")
+    def insert(table: pa.Table) -> None:
+        store.lend("arpa_rows", table)
+        listed = f"_store.listed_{table.num_columns - 2}"
+        store.execute(f"insert into {listed} select *, ? from arpa_rows", [corpus.id])
 
-        by_order = groupby(arpa.ngrams(), lambda rows: rows.word_ids.shape[1])
-        tables = (table for _, parts in by_order for table in _tables(parts))
-        list(map_ahead(insert, tables, threads=1, ahead=1))  # while this thread parses on
+    by_order = groupby(ngrams, lambda rows: rows.word_ids.shape[1])
+    tables = (table for _, parts in by_order for table in _tables(parts, ids))
+    list(map_ahead(insert, tables, threads=1, ahead=1))  # while this thread parses on
 
 
-def _tables(parts: Iterator[Ngrams]) -> Iterator[pa.Table]:
+def _tables(parts: Iterator[Ngrams], ids: Ids) -> Iterator[pa.Table]:
+    """`ids` has the model's id of each of the file's words."""
     batches, rows = [], 0
-    for word_ids, *values in parts:
-        columns = [*np.ascontiguousarray(word_ids.T), *values]
+    for file_ids, *values in parts:
+        columns = [to_arrow(ids[column]) for column in file_ids.T] + [*map(to_arrow, values)]
         batches.append(pa.record_batch(columns, [f"c{place}" for place in range(len(columns))]))
-        if (rows := rows + len(word_ids)) >= _ROWS_PER_INSERT:
+        if (rows := rows + len(file_ids)) >= _ROWS_PER_INSERT:
             yield pa.Table.from_batches(batches)
             batches, rows = [], 0
     if batches:

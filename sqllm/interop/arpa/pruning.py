@@ -27,10 +27,10 @@ def check_entropy_threshold(threshold: float) -> None:
         raise OptionError(f"cannot prune by entropy {threshold}: give a small number, such as 1e-7")
 
 
-def prune(
-    store: Store, method: Method, thresholds: list[int], entropy: float, names: dict[str, Any]
+def prune_by_count(
+    store: Store, method: Method, thresholds: list[int], names: dict[str, Any]
 ) -> dict[str, Any]:
-    """Gives `names` with the vocabulary that is left."""
+    """Fills the tables. Gives `names` with the vocabulary that is left."""
     orders = range(1, len(thresholds) + 1)
     if thresholds[0]:
         store.run("interop/arpa/sql/frequent_words", {"threshold": thresholds[0]}, **names)
@@ -41,7 +41,10 @@ def prune(
     for n, threshold in zip(orders, thresholds, strict=True):
         progress.report("Pruning by count", n - 1, len(orders))
         store.run(f"interop/arpa/sql/{step}", {"threshold": threshold}, n=n, method=method, **names)
-    for n in reversed(orders[1:] if entropy else ()):
-        progress.report("Pruning by entropy", len(orders) - n, len(orders))
-        store.run("interop/arpa/sql/prune_by_entropy", {"threshold": entropy}, n=n, **names)
     return names
+
+
+def prune_by_entropy(store: Store, threshold: float, order: int) -> None:
+    for n in range(order, 1, -1) if threshold else ():
+        progress.report("Pruning by entropy", order - n, order)
+        store.run("interop/arpa/sql/prune_by_entropy", {"threshold": threshold}, n=n, order=order)

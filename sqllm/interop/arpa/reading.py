@@ -10,8 +10,8 @@ import numpy as np
 
 from sqllm.errors import InputError, kenlm_binary
 from sqllm.kernels import arpa
-from sqllm.kernels.compiler import Floats, Ids, Integers, Keys
-from sqllm.kernels.keys import word_keys
+from sqllm.kernels.compiler import Floats, Ids, Integers
+from sqllm.kernels.keys import new_seed, word_keys
 from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
@@ -68,7 +68,7 @@ class ArpaFile:
         self._lines_before = self._lines = 0  # ahead of the block in hand, and in it
         self.counts = self._read_header()
         self.words = list(MARKERS)  # at their ids
-        self._word_ids: Keys = empty_table(0, 0)
+        self._word_ids, self._seed = empty_table(0, 0), new_seed()
         self._unigrams = self._read_unigrams()
 
     def ngrams(self) -> Iterator[Ngrams]:
@@ -128,7 +128,7 @@ class ArpaFile:
         self.words += spelled[len(MARKERS) :]
         ids = np.arange(len(spelled), dtype=np.int32)
         self._word_ids = empty_table(len(ids), len(ids))
-        insert(self._word_ids, word_keys(*packed(spelled)), ids)
+        insert(self._word_ids, word_keys(*packed(spelled), self._seed), ids)
         return Ngrams(ids[:, None], *np.array([listed[word] for word in spelled]).T)
 
     def _section(self, n: int) -> Iterator[tuple[Ngrams, Integers]]:
@@ -136,7 +136,7 @@ class ArpaFile:
         found = 0
         while (line := self._peek_line()) is not None and not line.startswith("\\"):
             ids, values, spans, self._start, fault = arpa.parse_rows(
-                self._text, self._start, self._lines, n, self._word_ids
+                self._text, self._start, self._lines, n, self._word_ids, self._seed
             )
             if fault:
                 raise self._fault(_FAULTS[fault].format(n=n))

@@ -15,7 +15,7 @@ from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings
 from sqllm.store.opening import connect
 from sqllm.store.staging import tokenized
 from sqllm.support import progress
-from sqllm.support.drafts import draft_of
+from sqllm.support.drafts import draft_of, replace_durably
 from sqllm.support.paths import StrPath, as_list
 from sqllm.support.resources import Resources
 from sqllm.support.templates import render
@@ -56,7 +56,7 @@ def count(
                 count_on_spark(files, draft, settings, resources, master)
             else:
                 _count_on_duckdb(files, draft, settings, resources)
-            draft.rename(folder)
+            replace_durably(draft, folder)
     except (OSError, duckdb.Error) as error:
         cause = explained(error) if isinstance(error, OSError) else f"{error}; check the folder"
         raise SqllmError(f"cannot write {out}: {cause}") from None

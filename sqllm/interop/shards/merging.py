@@ -11,8 +11,7 @@ from sqllm.errors import InputError, worded
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label, settings_in
 from sqllm.settings import BOS_ID
 from sqllm.store.connection import Store
-from sqllm.store.corpora import Size
-from sqllm.store.staging import Staged, word_ids
+from sqllm.store.staging import Size, Staged, word_ids
 from sqllm.support import progress
 from sqllm.support.paths import StrPath
 from sqllm.support.templates import words

@@ -5,19 +5,24 @@
 -- still predicted, by Laplace's rule so that it is never 0 or 1.
 {% from "smoothing/sql/shared.sql" import bucket, BUCKETS with context %}
 with histories as (
-    select n, total, n1 from empty_history
+    select n, total, n1, 1 as size from empty_history
+    {% if history_classes is defined %}
+    union all
+    select n + 1, total, n1, size from {{ history_classes }} where n between 1 and {{ order - 1 }}
+    {% else %}
     {% for n in upto(order, 2) %}
     union all
-    select {{ n }}, total, n1 from {{ store }}.statistics_{{ n - 1 }}
+    select {{ n }}, total, n1, 1 from {{ store }}.statistics_{{ n - 1 }}
     {% endfor %}
+    {% endif %}
 ),
 
 trials as (
     select
         n,
         {{ bucket("total - 1") }} as bucket,
-        sum(total) as tokens,
-        sum(total - n1) as predicted
+        sum(size * total) as tokens,
+        sum(size * (total - n1)) as predicted
     from histories
     where total > 1
     group by all

@@ -4,13 +4,10 @@
 --   backoff(h) = (1 - sum p(w|h)) / (1 - sum p(w|h'))
 select
     {{ words(n, of="listed") ~ "," if n }}
-    1 - fsum(listed.probability) as mass_left,
-    1 - fsum({{ "lower.probability" if n else "1 / vocabulary_size" }}) as lower_mass_left,
+    greatest(1 - fsum(listed.probability), 1e-99) as mass_left,
+    greatest(1 - fsum({{ "lower.probability" if n else "1 / vocabulary_size" }}), 0) as lower_mass_left,
     -- Where every word is listed, nothing backs off, and the quotient is only rounding error.
-    case
-        when least(mass_left, lower_mass_left) > 1e-14 then mass_left / lower_mass_left
-        else 1
-    end as backoff
+    case when lower_mass_left > 1e-14 then mass_left / lower_mass_left else 1 end as backoff
 from order_{{ n + 1 }} as listed
 {% if n %}
 join order_{{ n }} as lower on {{ is_suffix("lower", "listed", n + 1) }}

@@ -6,7 +6,7 @@ sizes as (
 
 counts_in_use as (
     select n, count, ngrams
-    from {{ store }}.counts_of_counts
+    from {{ counts_of_counts | default(store ~ ".counts_of_counts") }}
     where adjusted = ({{ method.adjusted }} and n < {{ order }})
 ),
 

@@ -1,11 +1,11 @@
 -- One row is a changed n-gram that needs a row of statistics, with the new ones.
 --
 -- Statistics are sums, so the new ones are those of the old row plus those of the change.
-create or replace temp table changed_{{ n }} as
+create or replace temp table {{ of }}changed_{{ n }} as
 with counted as (
     select {{ words(n) }}, count - coalesce(old_count, 0) as count
-    from counted_{{ n }}
-    where counted_{{ n }}.count > {{ 1 if n > 1 else 0 }}
+    from {{ of }}counted_{{ n }} as changed
+    where changed.count > {{ 1 if n > 1 else 0 }}
 )
 
 select
@@ -14,6 +14,4 @@ select
     added.{{ column }} + coalesce(old.{{ column }}, 0) as {{ column }},
     {% endfor %}
 from ({% include "store/sql/statistics.sql" %}) as added
-left join old_{{ n }} as old using ({{ words(n) }});
-
-insert into _store.statistics_{{ n }} from changed_{{ n }}
+left join {{ of }}old_{{ n }} as old using ({{ words(n) }})

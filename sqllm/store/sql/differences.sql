@@ -38,6 +38,7 @@ findings(part, agrees) as (
     and {{ same(
         "select word_id from _store.vocabulary",
         "select w1 from temp.statistics_1
+        union select w1 from _store.listed_1
         union select word_id from _store.vocabulary where permanent",
     ) }}
     {% for table in ["orders", "counts_of_counts"] + statistics_tables %}

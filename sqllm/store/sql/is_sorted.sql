@@ -1,6 +1,12 @@
--- Whether the windows are one sorted run. Each addition brings runs that start at <s> or before and
--- end at </s> or after, so the first word steps back where another run begins.
+-- Whether the windows are one sorted run: none comes before the one above it.
 select not exists (
-    from (select w1 < lag(w1) over () as steps_back from {{ windows }})
+    from (
+        select case
+        {% for i in upto(order) %}
+            when w{{ i }} <> lag(w{{ i }}) over () then w{{ i }} < lag(w{{ i }}) over ()
+        {% endfor %}
+        end as steps_back
+        from {{ windows }}
+    )
     where steps_back
 )

@@ -3,6 +3,6 @@
     {% if recount %}
     (select *, 1 as sign from {{ store }}.statistics_{{ n }})
     {% else %}
-    (select *, 1 as sign from changed_{{ n }} union all select *, -1 from old_{{ n }})
+    (select *, 1 as sign from {{ of }}changed_{{ n }} union all select *, -1 from {{ of }}old_{{ n }})
     {% endif %}
 {%- endmacro %}

@@ -1,8 +1,8 @@
--- Makes empty temporary twins of the store's tables, and a view of one corpus's windows.
+-- Makes empty temporary twins of the store's tables, and a view of some corpora's windows.
 create or replace temp view windows as
 from _store.windows
-{% if one_corpus %}
-where corpus_id = getvariable('corpus_id')
+{% if corpus_ids %}
+where corpus_id in ({{ corpus_ids | map("int") | join(", ") }})
 {% endif %};
 
 create or replace temp table orders as from _store.orders;

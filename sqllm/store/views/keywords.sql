@@ -1,12 +1,19 @@
 -- One row is a word, with its count in a corpus and in another (by default, in all the others).
+-- Either may be a list of names.
 -- log_likelihood says how sure the difference is, and log_ratio how large, in bits: positive
 -- for words that are typical of the corpus.
 --
 {% from "store/views/likelihood_ratio.sql" import likelihood_ratio %}
+{% macro is_among(names) -%}
+    case
+        when typeof({{ names }}) = 'VARCHAR[]' then list_contains(try_cast({{ names }} as varchar[]), name)
+        else name = {{ names }}::varchar
+    end
+{%- endmacro %}
 with compared as (
-    select corpus_id, name = corpus as is_studied
+    select corpus_id, {{ is_among("corpus") }} as is_studied
     from _store.corpora
-    where arpa_order is null and (name = corpus or name = against or against is null)
+    where arpa_order is null and (is_studied or against is null or {{ is_among("against") }})
 ),
 
 counts as (

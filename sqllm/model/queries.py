@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Unpack
 
 from sqllm.analysis import statistics
+from sqllm.corpus_names import Patterns
 from sqllm.model.opened import OpenedModel
 from sqllm.scoring import comparison
-from sqllm.scoring.choice import choose
 from sqllm.scoring.options import ScoringOptions
 from sqllm.support.drafts import open_output
 from sqllm.support.paths import StrPath
@@ -49,7 +49,7 @@ class QueryMethods(OpenedModel):
         with self._files.reading() as store:
             return queries.describe(store) | self._files.sizes()
 
-    def ngrams(self, n: int = 1, corpus: str | None = None, top: int = 20) -> "Rows":
+    def ngrams(self, n: int = 1, corpus: Patterns | None = None, top: int = 20) -> "Rows":
         """The most frequent n-grams of one order. Here and below, `top=0` gives all."""
         return self._ask(statistics.ngrams, n, corpus, top)
 
@@ -63,8 +63,8 @@ class QueryMethods(OpenedModel):
 
     def keywords(
         self,
-        corpus: str,
-        against: str | None = None,
+        corpus: Patterns,
+        against: Patterns | None = None,
         by: str = "log-likelihood",
         min_count: int = 1,
         top: int = 20,
@@ -94,7 +94,7 @@ class QueryMethods(OpenedModel):
         with open_output(Path(path), self.path, ".html", ".htm") as output:
             comparisons: list[comparison.Comparison] = []
             if test is not None:
-                comparisons += comparison.compare(self._scorers, all_records(test), self.order, {})
+                comparisons += comparison.compare(self._provider, all_records(test), self.order, {})
             with self._files.reading() as store:
                 store.require_counts("a report")
                 output.write(report.render(store, comparisons).encode())
@@ -107,12 +107,13 @@ class QueryMethods(OpenedModel):
         **options: Unpack[ScoringOptions],
     ) -> list[int]:
         """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
-        from sqllm.interop.arpa import exporting
+        from sqllm.interop.arpa.exporting import export
+        from sqllm.interop.arpa.sections import sections
 
         with (
             self._files.reading() as store,
             open_output(Path(path), self.path, ".arpa", ".lm") as output,
         ):
-            snapshot = self._files.current(store)
-            choice = choose(options, snapshot)
-            return exporting.export(store, snapshot, choice, output, prune, prune_entropy)
+            return export(
+                store, sections(self._files, store, options, prune, prune_entropy), output
+            )

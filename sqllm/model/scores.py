@@ -1,11 +1,10 @@
 """The methods of a model that score, select and continue text."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
+from sqllm.corpus_names import ALL_CORPORA, Mix, Patterns
 from sqllm.kernels.compiler import Floats
-from sqllm.mix import ALL_CORPORA, Mix
 from sqllm.model.opened import OpenedModel
 from sqllm.scoring import comparison, generation, selection, sentences, words
 from sqllm.scoring.options import ScoringOptions
@@ -13,7 +12,6 @@ from sqllm.scoring.prediction import Prediction
 from sqllm.scoring.scorer import Scorer
 from sqllm.text.records import Records
 from sqllm.text.sources import Text, all_records
-from sqllm.text.tokenizers import Tokenizer
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -21,35 +19,35 @@ if TYPE_CHECKING:
     from sqllm.scoring.tuning import Tuning
 
 
-class ScoringMethods(OpenedModel):
+class ScoreMethods(OpenedModel):
     def score(
         self, text: str, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
     ) -> float:
         """The log10 probability of a sentence."""
-        return self._scorers.get(options).score(text, bool(bos), bool(eos))
+        return self._provider.scorer(options).score(text, bool(bos), bool(eos))
 
     def score_many(
         self, lines: Text, bos: bool = True, eos: bool = True, **options: Unpack[ScoringOptions]
     ) -> Floats:
         """The log10 probability of each line. This is the fast way to score many."""
-        totals = sentences.all_totals(self._scorers.get(options), lines, bos, eos)
+        totals = sentences.all_totals(self._provider.scorer(options), lines, bos, eos)
         return sentences.log10_probs(totals)
 
     def scores(
         self, lines: Text, **options: Unpack[ScoringOptions]
     ) -> Iterator[list[sentences.Score]]:
         """A full result for each line, in batches, as the lines are read."""
-        return sentences.scores(self._scorers.get(options), lines)
+        return sentences.scores(self._provider.scorer(options), lines)
 
     def word_scores(
         self, lines: Text, **options: Unpack[ScoringOptions]
     ) -> Iterator[list[words.WordScore]]:
         """A result for each token, in batches, as the lines are read."""
-        return words.word_scores(self._scorers.get(options), lines)
+        return words.word_scores(self._provider.scorer(options), lines)
 
     def evaluate(self, lines: Text, **options: Unpack[ScoringOptions]) -> sentences.Evaluation:
         """Perplexity, with the totals behind it. Blank lines are skipped."""
-        return sentences.evaluate(self._scorers.get(options), lines)
+        return sentences.evaluate(self._provider.scorer(options), lines)
 
     def perplexity(self, lines: Text, **options: Unpack[ScoringOptions]) -> float:
         return self.evaluate(lines, **options).perplexity
@@ -58,22 +56,15 @@ class ScoringMethods(OpenedModel):
         self, word: str, history: str | Sequence[str] = (), **options: Unpack[ScoringOptions]
     ) -> float:
         """p(word | history). Start the history with `<s>` for the start of a sentence."""
-        return words.probability(self._scorers.get(options), word, history)
+        return words.probability(self._provider.scorer(options), word, history)
 
     def explain(self, text: str, **options: Unpack[ScoringOptions]) -> list[words.Step]:
         """The chain rule, word by word."""
-        return words.explain(self._scorers.get(options), text)
+        return words.explain(self._provider.scorer(options), text)
 
     def scorer(self, **options: Unpack[ScoringOptions]) -> Scorer:
         """The object behind the scoring methods, for adapters. It never changes."""
-        return self._scorers.get(options)
-
-    def tokenize(self, text: str) -> list[str]:
-        return self._tokenizer.words(text)
-
-    @cached_property
-    def _tokenizer(self) -> Tokenizer:
-        return Tokenizer(self.settings)
+        return self._provider.scorer(options)
 
     def register(
         self, connection: "DuckDBPyConnection", prefix: str = "", **options: Unpack[ScoringOptions]
@@ -81,7 +72,7 @@ class ScoringMethods(OpenedModel):
         """Give a DuckDB connection the functions `perplexity(text)` and `log10_prob(text)`."""
         from sqllm.scoring import functions
 
-        functions.register(self._scorers.get(options), connection, prefix)
+        functions.register(lambda: self._provider.scorer(options), connection, prefix)
 
     # Selecting text
 
@@ -91,7 +82,7 @@ class ScoringMethods(OpenedModel):
         """The likeliest corpus for each line, in batches. `mix` gives candidates and priors."""
         if options.get("corpus") is None:
             options["mix"] = options.get("mix") or ALL_CORPORA
-        return selection.classify(self._scorers.get(options), lines)
+        return selection.classify(self._provider.scorer(options), lines)
 
     def filter(self, lines: Text, **criteria: Any) -> Iterator[Any]:
         """The records that `filter_batches` keeps, as they were given."""
@@ -103,7 +94,7 @@ class ScoringMethods(OpenedModel):
         lines: Text,
         max_perplexity: float | None = None,
         best: float | None = None,
-        against: str | None = None,
+        against: Patterns | None = None,
         max_difference: float | None = None,
         **options: Unpack[ScoringOptions],
     ) -> Iterator[Records]:
@@ -111,10 +102,10 @@ class ScoringMethods(OpenedModel):
 
         They rank by perplexity or, with `against`, by cross-entropy less that under that corpus.
         """
-        other = None
+        wanted = [options]
         if against is not None:
-            other = self._scorers.get({**options, "corpus": against, "mix": None})
-        criterion = selection.Criterion(self._scorers.get(options), other)
+            wanted.append({**options, "corpus": against, "mix": None})
+        criterion = selection.Criterion(*self._provider.scorers(wanted))
         return criterion.select(lines, max_perplexity, max_difference, best)
 
     # Continuing text
@@ -123,7 +114,7 @@ class ScoringMethods(OpenedModel):
         self, text: str = "", top: int = 10, prefix: str = "", **options: Unpack[ScoringOptions]
     ) -> list[Prediction]:
         """The likeliest words after the start of a sentence. `top=0` gives all."""
-        return self._scorers.predictor(options).predict(text, top, prefix)
+        return self._provider.predictor(options).predict(text, top, prefix)
 
     def generate(
         self,
@@ -135,7 +126,7 @@ class ScoringMethods(OpenedModel):
         **options: Unpack[ScoringOptions],
     ) -> list[str]:
         """Sample sentences that start with `text`."""
-        predictor = self._scorers.predictor(options)
+        predictor = self._provider.predictor(options)
         return list(generation.generate(predictor, text, count, seed, temperature, max_words))
 
     # Choosing a method
@@ -150,9 +141,10 @@ class ScoringMethods(OpenedModel):
 
     def configure(self, key: str, value: float | Mix | None) -> None:
         """Store a scoring default. None resets it."""
+        from sqllm.lifecycle.writing import configuring
         from sqllm.store import configuration
 
-        with self._files.configuring() as store:
+        with configuring(self._files) as store:
             configuration.write(store, key, value)
         self.refresh()
 
@@ -160,7 +152,7 @@ class ScoringMethods(OpenedModel):
         """Fit a method's parameters to held-out text, and store them."""
         from sqllm.scoring import tuning
 
-        result = tuning.tune(self._files, self._scorers, all_records(lines), options)
+        result = tuning.tune(self._files, self._provider, all_records(lines), options)
         self.refresh()
         return result
 
@@ -168,4 +160,4 @@ class ScoringMethods(OpenedModel):
         self, lines: Text, **options: Unpack[ScoringOptions]
     ) -> list[comparison.Comparison]:
         """A text's perplexity under each method and order."""
-        return list(comparison.compare(self._scorers, all_records(lines), self.order, options))
+        return list(comparison.compare(self._provider, all_records(lines), self.order, options))

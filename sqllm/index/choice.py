@@ -1,0 +1,118 @@
+"""Settles which parts some scoring options ask for, and what they leave to the model's settings."""
+
+from typing import NamedTuple
+
+from sqllm.corpus_names import (
+    ALL_CORPORA,
+    Corpora,
+    Mix,
+    Patterns,
+    as_patterns,
+    matching,
+    resolve_mix,
+    select,
+    text_corpora,
+)
+from sqllm.errors import ModelError, OptionError, no_counts, option
+from sqllm.index.manifest import POOLED, Manifest
+from sqllm.settings import DEFAULT_SMOOTHING, check_order
+from sqllm.smoothing.registry import IMPORTED, Method, find_method
+
+_SEPARATOR = "\n"  # between the patterns in a part's name; no corpus has one in its own
+
+
+class Member(NamedTuple):
+    """A part in a mixture."""
+
+    label: str  # as the user wrote it
+    share: float
+    part: str  # its name in the manifest
+    method: Method
+    order: int
+
+
+class Choice(NamedTuple):
+    method: Method  # of the parts that have counts
+    members: list[Member]
+
+    @property
+    def order(self) -> int:
+        return max(member.order for member in self.members)
+
+
+def choose(
+    manifest: Manifest,
+    smoothing: str | None = None,
+    order: int | None = None,
+    corpus: Patterns | None = None,
+    mix: Mix | None = None,
+) -> Choice:
+    settings, corpora = manifest.settings, manifest.corpora
+    highest = max([settings.order, *(corpus.arpa_order or 0 for corpus in corpora.values())])
+    order = check_order(highest if order is None else order, highest)
+    if not corpora:
+        raise ModelError("the model holds no text, so it cannot score: add some")
+    shares = _shares(manifest, corpus, mix)
+    if all(is_listed(part, corpora) for _, _, part in shares):
+        if smoothing not in (None, IMPORTED.name):
+            raise no_counts(f"the corpus {shares[0][0]!r}", "another smoothing")
+        method = IMPORTED
+    else:
+        default = DEFAULT_SMOOTHING if settings.smoothing == IMPORTED.name else settings.smoothing
+        method = find_method(default if smoothing is None else smoothing)
+
+    def member(label: str, share: float, part: str) -> Member:
+        if is_listed(part, corpora):
+            return Member(label, share, part, IMPORTED, min(order, corpora[part].arpa_order or 0))
+        return Member(label, share, part, method, min(order, settings.order))
+
+    return Choice(method, [member(*share) for share in shares])
+
+
+def members_of(manifest: Manifest, part: str) -> list[Member]:
+    """A part by itself, with the model's own method and order."""
+    return choose(manifest, corpus=part.split(_SEPARATOR)).members
+
+
+def is_listed(part: str, corpora: Corpora) -> bool:
+    """Whether it is an ARPA corpus, which lists probabilities in place of counts."""
+    return part in corpora and corpora[part].arpa_order is not None
+
+
+def corpora_of(part: str, corpora: Corpora) -> list[str]:
+    """A part is named by its patterns, so it takes in the corpora that come to match them."""
+    if part == POOLED:
+        return text_corpora(corpora)
+    return sorted({name for each in part.split(_SEPARATOR) for name in matching(each, corpora)})
+
+
+def _shares(
+    manifest: Manifest, corpus: Patterns | None, mix: Mix | None
+) -> list[tuple[str, float, str]]:
+    corpora = manifest.corpora
+    if corpus is not None:
+        if mix:
+            raise OptionError(
+                f"{option('corpus')} and {option('mix')} exclude each other: give one of them"
+            )
+        patterns = as_patterns(corpus)
+        return [(",".join(patterns), 1.0, _part_name(patterns, corpora))]
+    if weights := resolve_mix(manifest.settings.mixture if mix is None else mix, corpora):
+        return [(key, share, _part_name([key], corpora)) for key, share in weights.items()]
+    parts = {ALL_CORPORA: POOLED} if text_corpora(corpora) else {}
+    if mix is None or not parts:
+        parts |= {name: name for name in corpora if is_listed(name, corpora)}
+    return [(label, 1 / len(parts), part) for label, part in parts.items()]
+
+
+def _part_name(patterns: list[str], corpora: Corpora) -> str:
+    names = select(patterns, corpora)
+    if len(names) > 1 and (listed := [name for name in names if is_listed(name, corpora)]):
+        raise OptionError(
+            f"{listed[0]!r} is an ARPA corpus, which has no counts to pool with others: "
+            f"give it a weight with {option('mix')}"
+        )
+    is_one_name = len(set(patterns)) == 1 and patterns[0] in corpora
+    if not is_one_name and set(names) == set(text_corpora(corpora)):
+        return POOLED
+    return _SEPARATOR.join(sorted(set(patterns)))

@@ -1,0 +1,56 @@
+"""A part gives p(word | history): from the counts of some corpora, or from an ARPA corpus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys
+from sqllm.kernels.parts import PART, Parts, match
+from sqllm.kernels.table import empty_table
+
+if TYPE_CHECKING:
+    from sqllm.index.counts import Counts
+
+NO_TABLE = empty_table(0, 0)
+_NO_WEIGHTS = np.zeros((0, 0))
+
+
+@dataclass(frozen=True)
+class Part:
+    """Without weights it can still look classes up."""
+
+    base: Keys
+    overlay: Keys
+    seed: int = 0
+    order: int = 1
+    weights: Floats = field(default_factory=lambda: _NO_WEIGHTS)
+    form: int = 0
+    uniform: float = 0  # 1 / V, or 0 where the weights list every word
+    unknown_share: float = 1  # less, if <unk> also stands for words of the vocabulary
+    has_vocabulary: bool = False  # whether its table has all of the model's words
+    corpora: Sequence[str] = ()
+    counts: "Counts | None" = None  # which an ARPA corpus lacks
+
+    def for_kernel(self, share: float = 1) -> Parts:
+        """One record, which is good only while this object lives."""
+        fields = {
+            **{"table": self.base.ctypes.data, "slots": len(self.base)},
+            **{"overlay": self.overlay.ctypes.data, "overlay_slots": len(self.overlay)},
+            **{"weights": self.weights.ctypes.data, "share": share},
+            **dict(zip(("classes", "columns"), self.weights.shape, strict=True)),
+        }
+        return np.array([tuple((vars(self) | fields)[name] for name in PART.names or ())], PART)
+
+    def match(self, words: Keys, depths: Bytes) -> Ids:
+        """classes[n - 1, i] is the class of the n-gram that ends at token i."""
+        lacks_words = self.unknown_share < 1
+        classes: Ids = match(self.for_kernel()[0], words.copy(), depths, lacks_words)
+        return classes
+
+    def classes_of(self, keys: Keys) -> Ids:
+        """The class of each word or n-gram, by its key."""
+        alone = Part(self.base, self.overlay)
+        classes: Ids = alone.match(keys, np.zeros(len(keys), np.uint8))[0]
+        return classes

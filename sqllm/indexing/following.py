@@ -1,0 +1,85 @@
+"""Takes a snapshot through an update. Each kept part gets its share of the change."""
+
+from dataclasses import replace
+from functools import partial
+
+from sqllm.index.choice import corpora_of, is_listed, members_of
+from sqllm.index.counts import OVERLAY_ARRAYS
+from sqllm.index.manifest import POOLED, Manifest, StoredPart, new_id
+from sqllm.index.snapshot import Snapshot
+from sqllm.indexing.deriving import default_members, derive, describe
+from sqllm.indexing.fetching import keys_of_words
+from sqllm.indexing.lexicon import follow_lexicon
+from sqllm.indexing.overlay import build_overlay, has_room, old_statistics
+from sqllm.kernels.compiler import Keys
+from sqllm.store.connection import Store
+from sqllm.store.counting import count_part_changes
+from sqllm.store.update import Delta
+
+# Beside the default's parts, this many follow an update that touches them. The rest are dropped,
+# so that an update of a thousand corpora does not pay for parts that nobody may use again.
+_MOST_SPARE_PARTS = 4
+
+
+def follow(store: Store, old: Snapshot, delta: Delta | None) -> Snapshot:
+    """The next snapshot, with its default ready. Without a delta, only settings have changed."""
+    before = old.manifest
+    manifest = replace(describe(store, before.seed), parts=before.parts, lexicon=before.lexicon)
+    new, members = Snapshot(old.folder, manifest, old), default_members(manifest)
+    if delta:
+        new, spare = _follow_parts(store, before, new, delta, {member.part for member in members})
+        imported = [name for name in delta.corpus_ids if is_listed(name, manifest.corpora)]
+        members += [m for part in spare + imported for m in members_of(manifest, part)]
+    # Weights for each counted n-gram would take longer than an update, and may not be wanted.
+    ready = [m for m in members if not m.method.per_ngram or is_listed(m.part, manifest.corpora)]
+    return derive(store, new, ready, lexicon=bool(before.lexicon or manifest.settings.mixture))
+
+
+def _follow_parts(
+    store: Store, before: Manifest, new: Snapshot, delta: Delta, default: set[str]
+) -> tuple[Snapshot, list[str]]:
+    """Also gives the parts outside the default that have changed, and so need new weights."""
+    corpora, parts, spare = new.manifest.corpora, {}, list[str]()
+    keys_by_id = keys_of_words(store, delta.words, before.seed) if delta.windows else None
+    for name, stored in reversed(before.parts.items()):
+        now = corpora_of(name, corpora)
+        touched = delta.corpus_ids.keys() & {*stored.corpora, *now}
+        # A name can come to stand for other corpora that the update did not touch.
+        came_or_went = set(stored.corpora) ^ set(now)
+        is_explained = all(
+            each in touched and (each in corpora) != (each in before.corpora)
+            for each in came_or_went
+        )
+        is_wanted = name in default or name == POOLED
+        if name != POOLED and not touched and not came_or_went:
+            parts[name] = stored
+        elif name != POOLED and (not now or is_listed(name, corpora)):
+            continue
+        elif is_wanted or len(spare) < _MOST_SPARE_PARTS:
+            followed = None
+            if keys_by_id is not None and is_explained and not is_listed(name, before.corpora):
+                corpus_ids = [each for corpus in touched for each in delta.corpus_ids[corpus]]
+                followed = _with_overlay(store, new, name, delta, corpus_ids, keys_by_id)
+            if followed:
+                parts[name] = followed._replace(corpora=now)
+                spare += [] if is_wanted else [name]
+    keeps_base = POOLED in parts and not delta.changes_arpa
+    lexicon = follow_lexicon(store, new, delta) if keeps_base else None
+    return new.revised(parts=dict(reversed(parts.items())), lexicon=lexicon), spare
+
+
+def _with_overlay(
+    store: Store, new: Snapshot, name: str, delta: Delta, corpus_ids: list[int], keys_by_id: Keys
+) -> StoredPart | None:
+    """None if the change is too large for an overlay."""
+    if not (counts := new.counts(name)):
+        return None
+    changed = delta.pooled
+    if name != POOLED:
+        assert delta.windows
+        look_up = partial(old_statistics, counts, keys_by_id)
+        changed = count_part_changes(store, delta.windows, corpus_ids, look_up)
+    if not (changed and has_room(counts, changed.ngrams)):
+        return None
+    new.save(overlay := new_id(), OVERLAY_ARRAYS, build_overlay(store, counts, changed, keys_by_id))
+    return new.manifest.parts[name]._replace(overlay=overlay)

@@ -1,0 +1,125 @@
+"""The backoff walk, from unigrams up, in one part. Its weights come from SQL: no method is named.
+
+It is written twice, because the two jobs wait for memory differently: `along_text` takes all the
+tokens of a text through one order at a time, and `after_history` takes one word through all orders.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys, at, inline, kernel, prefetch
+from sqllm.kernels.keys import bos_key, extend, unknown_key
+from sqllm.kernels.parts import (
+    BACKOFF,
+    DISCOUNTED_COUNT,
+    EMPTY_HISTORY,
+    SCALE,
+    UNCOUNTED,
+    UNSEEN,
+    Weights,
+    class_of,
+    tables_of,
+    weights_of,
+)
+from sqllm.kernels.table import expect, has_gaps
+from sqllm.smoothing.registry import Form
+
+# A history has a row for each suffix of a context, shortest first, with these columns.
+HISTORY_COLUMNS = 2
+_KEY, _CLASS = range(HISTORY_COLUMNS)
+
+_BACKS_OFF, _SINGLE_ORDER = int(Form.BACKOFF), int(Form.SINGLE_ORDER)
+_WEIGHTS_AHEAD = 96
+
+
+@inline
+def _raise_order(weights: Weights, history: int, ngram: int, lower: float) -> float:
+    """p(w|h) from the classes of h and hw, and p(w|h') for h without its first word."""
+    by_class = weights.by_class
+    own: float = by_class[at(ngram), DISCOUNTED_COUNT]
+    if by_class.shape[1] > SCALE:
+        own *= by_class[at(history), SCALE]
+    if weights.form == _SINGLE_ORDER:
+        lower = weights.uniform
+    backed_off: float = by_class[at(history), BACKOFF] * lower
+    return own if weights.form == _BACKS_OFF and own > 0 else own + backed_off
+
+
+@inline
+def longest_match(so_far: int, n: int, ngram: int) -> int:
+    """The matched order, once an n-gram of this class has been looked at."""
+    return max(so_far, n) if ngram > UNCOUNTED else so_far
+
+
+@inline
+def _expect_weights(by_class: Floats, class_ids: Ids, token: int) -> None:
+    row = class_ids[at(min(token + _WEIGHTS_AHEAD, len(class_ids) - 1))] * by_class.shape[1]
+    prefetch(by_class, row + DISCOUNTED_COUNT)
+    prefetch(by_class, row + by_class.shape[1] - 1)
+
+
+@kernel
+def along_text(part: Any, classes: Ids, depths: Bytes) -> Floats:
+    """The probability of each token, given those before it in its sentence."""
+    weights, (order, count) = weights_of(part), classes.shape
+    probabilities = np.empty(count, np.float64)
+    for token in range(count):
+        _expect_weights(weights.by_class, classes[0], token)
+        unigram = classes[0, token]
+        probabilities[token] = _raise_order(weights, EMPTY_HISTORY, unigram, weights.uniform)
+    for level in range(1, order):
+        histories, ngrams = classes[level - 1], classes[level]
+        for token in range(1, count):
+            _expect_weights(weights.by_class, ngrams, token)
+            lower = probabilities[at(token)]
+            higher = _raise_order(weights, histories[at(token - 1)], ngrams[at(token)], lower)
+            probabilities[at(token)] = higher if depths[at(token)] >= level else lower
+    return probabilities
+
+
+@inline
+def as_known(part: Any, word: np.uint64) -> np.uint64:
+    """The word's key, or that of `<unk>` if the part lacks it."""
+    return unknown_key(part.seed) if class_of(tables_of(part), word) == UNSEEN else word
+
+
+@inline
+def look_up_history(part: Any, context: Keys, history: Keys) -> None:
+    """Fill in what `after_history` needs to know of the context's last words, one for each row."""
+    for place in range(len(history)):
+        word = context[at(len(context) - len(history) + place)]
+        word = as_known(part, word) if part.unknown_share < 1 else word
+        for row in range(place, 0, -1):
+            history[row, _KEY] = extend(history[row - 1, _KEY], word)
+        history[0, _KEY] = word
+    for row in range(len(history)):
+        history[row, _CLASS] = class_of(tables_of(part), history[row, _KEY])
+
+
+@inline
+def expect_after(part: Any, history: Keys, word: np.uint64, may_follow: bool) -> None:
+    """Start fetching what `after_history` will read."""
+    table = tables_of(part).base
+    expect(table, word)
+    for row in range(len(history)):
+        if may_follow and history[row, _CLASS] != UNSEEN:
+            expect(table, extend(history[row, _KEY], word))
+
+
+@inline
+def after_history(part: Any, history: Keys, word: np.uint64, may_follow: bool) -> tuple[float, int]:
+    """p(word | history), and the matched order. Without `may_follow`, only unigrams can match."""
+    tables, weights = tables_of(part), weights_of(part)
+    ngram = class_of(tables, word)
+    probability = _raise_order(weights, EMPTY_HISTORY, ngram, weights.uniform)
+    if weights.uniform and word == bos_key(part.seed):
+        probability = 1.0  # as lmplz lists it; a listed part has a value of its own
+    matched = longest_match(0, 1, ngram)
+    for row in range(len(history)):
+        suffix = int(np.int64(history[row, _CLASS]))
+        possible = may_follow and ((ngram != UNSEEN and suffix != UNSEEN) or has_gaps(tables.base))
+        ngram = class_of(tables, extend(history[row, _KEY], word)) if possible else UNSEEN
+        probability = _raise_order(weights, suffix, ngram, probability)
+        matched = longest_match(matched, row + 2, ngram)
+    return probability, matched
