@@ -1,10 +1,15 @@
 import json
 import random
 import subprocess
+import sys
+import tarfile
+import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 SAMPLES = Path(__file__).parent.parent / "scripts" / "samples"
+FROZEN = Path(__file__).parent / "formats"  # written by scripts/freeze_models.py
 
 
 def random_lines(seed, count, words=12, longest=8):
@@ -51,3 +56,28 @@ def lmplz(lines, order, arpa, *options):
     done = subprocess.run([*command, *options], input=text, capture_output=True, check=True)
     arpa.write_bytes(done.stdout)
     return str(arpa)
+
+
+@contextmanager
+def held_by_a_shell(path, read_only):
+    program = f"import duckdb, sys; c = duckdb.connect(sys.argv[1], {read_only}); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-uc", program, path], **pipes) as shell:
+        shell.stdout.readline()
+        try:
+            yield shell
+        finally:
+            shell.kill()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def unpack_frozen(folder):
+    with tarfile.open(FROZEN / "0001.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder

@@ -5,14 +5,13 @@ import json
 import shutil
 import subprocess
 import sys
-import tarfile
 from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 import pytest
 from conftest import ROOT
-from helpers import contents
+from helpers import FROZEN, contents, unpack_frozen
 
 from sqllm import Model, ModelError
 from sqllm.settings import Settings
@@ -21,7 +20,6 @@ from sqllm.store.connection import STORAGE_VERSION, Store
 from sqllm.support.paths import stamp
 from sqllm.support.resources import Resources
 
-FROZEN = ROOT / "tests/formats"  # written by scripts/freeze_models.py
 KINDS = [
     *("empty", "standard", "lowercase", "whitespace", "char", "jieba", "sentencepiece"),
     *("closed", "tuned", "mixture", "counts", "imported", "users_objects"),
@@ -30,10 +28,7 @@ KINDS = [
 
 @pytest.fixture(scope="module")
 def unpacked(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("0001")
-    with tarfile.open(FROZEN / "0001.tar.xz") as archive:
-        archive.extractall(folder, filter="data")
-    return folder
+    return unpack_frozen(tmp_path_factory.mktemp("0001"))
 
 
 @pytest.fixture
@@ -87,14 +82,13 @@ def test_a_frozen_model_answers_as_it_did_and_can_be_updated(frozen, kind):
         assert found == [pytest.approx(row) for row in ordered(expected, columns)], query
     assert model.info()["format"] == format.FORMAT
     assert model.sql("select fold from settings").fetchall() == [(False,)]
-    if kind != "imported":
-        before = contents(model)
-        model.add(["The rain will stop 今天"], "new")
-        assert contents(model) != before
-        assert all(finding.ok for finding in model.check())
-        model.remove("new")
-        assert contents(model) == before
-        assert_as_before()
+    before = model.sql("from ngrams order by all")
+    model.add(["The rain will stop 今天"], "new")
+    assert model.sql("from ngrams order by all") != before
+    assert all(finding.ok for finding in model.check())
+    model.remove("new")
+    assert model.sql("from ngrams order by all") == before
+    assert_as_before()
     if kind in ("tuned", "imported"):
         model.compact()
     assert all(finding.ok for finding in model.check())

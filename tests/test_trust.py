@@ -6,13 +6,12 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
 import pytest
 from conftest import ROOT
-from helpers import contents, json_rows, random_lines
+from helpers import contents, held_by_a_shell, json_rows, random_lines
 
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
 from sqllm.index import array_files
@@ -22,18 +21,6 @@ from sqllm.store.connection import Store
 from sqllm.text.sources import all_records
 
 LINES = random_lines(0, 300, words=40)
-
-
-@contextmanager
-def held_by_a_shell(path, read_only):
-    program = f"import duckdb, sys; c = duckdb.connect(sys.argv[1], {read_only}); print(); input()"
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-uc", program, path], **pipes) as shell:
-        shell.stdout.readline()
-        try:
-            yield shell
-        finally:
-            shell.kill()
 
 
 def test_a_slice_of_the_fault_script():

@@ -14,7 +14,8 @@ from sqllm.cli.options import (
     open_model,
     with_options,
 )
-from sqllm.cli.output import print_rows
+from sqllm.cli.output import print_result, print_rows
+from sqllm.settings import MAX_ORDER
 
 
 class SeveralThresholds(TyperCommand):
@@ -62,21 +63,29 @@ def import_(
     source: Annotated[
         Path, Argument(metavar="IN", help="An ARPA file; - is standard input.", readable=False)
     ],
-    tokenizer: Annotated[str, Option(help="How to cut the text to be scored.")] = "whitespace",
+    tokenizer: Annotated[
+        str | None, Option(help="How to cut text. Default: that of the model, or else whitespace.")
+    ] = None,
     lowercase: Annotated[
-        bool, Option("--lowercase", help="Lowercase the text to be scored.")
-    ] = False,
+        bool | None, Option("--lowercase", help="Lowercase the text to be scored.")
+    ] = None,
     encoding: Annotated[str, Option(help="The ARPA file's encoding.")] = "utf-8",
+    corpus: Annotated[str | None, Option(help="Its name. Default: the file's stem.")] = None,
     format: OutputFormat = None,
     *,
     budget: Budget,
 ) -> None:
-    """Create a model from an ARPA file.
+    """Make an ARPA file a corpus, creating the model if need be.
 
     Example: sqllm import speech.duckdb speech.arpa.gz
     """
     from sqllm.model import Model
 
-    imported = Model.import_arpa(model, source, tokenizer, lowercase, encoding, **budget)
-    orders = imported.info()["orders"]
-    print_rows(("n", "ngrams"), [[(order["n"], order["ngrams"]) for order in orders]], format)
+    imported = Model.import_arpa(model, source, tokenizer, lowercase, encoding, corpus, **budget)
+    newest = "(select max(corpus_id) from _store.corpora where arpa_order is not null)"
+    query = " union all ".join(
+        f"select {n} as n, count(*) as ngrams from _store.listed_{n} where corpus_id = {newest}"
+        for n in range(1, MAX_ORDER + 1)
+    )
+    order = f"(select arpa_order from _store.corpora where corpus_id = {newest})"
+    print_result(imported.sql(f"from ({query}) where n <= {order} order by n"), format)

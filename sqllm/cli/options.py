@@ -75,8 +75,14 @@ GROUPS: dict[type, dict[str, tuple[type, str]]] = {
     Scoring: {
         "smoothing": (str, f"One of {', '.join(METHODS)}. Default: the model's."),
         "order": (int, "Score as a model of this lower order would."),
-        "corpus": (str, "Score with this corpus's counts alone."),
-        "mix": (str, 'Mix corpora: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.'),
+        "corpus": (
+            list[str],
+            "Score with these corpora, pooled: a name or pattern; may be repeated.",
+        ),
+        "mix": (
+            str,
+            'Mix corpora or patterns: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.',
+        ),
     },
     Limits: _LIMITS,
     Budget: {

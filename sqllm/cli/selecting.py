@@ -45,7 +45,8 @@ def filter_(
     max_perplexity: Annotated[float | None, Option(help="Keep records up to this.")] = None,
     best: Annotated[float | None, Option(help="Keep this percentage of the records.")] = None,
     against: Annotated[
-        str | None, Option(help="Rank by cross-entropy under --corpus, less that under this one.")
+        list[str] | None,
+        Option(help="Rank by cross-entropy under --corpus, less that under these."),
     ] = None,
     max_difference: Annotated[
         float | None, Option(help="With --against, in log10 per token. Default: 0.")

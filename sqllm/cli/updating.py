@@ -1,8 +1,9 @@
 """Commands that change what a model holds."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -22,6 +23,10 @@ from sqllm.cli.output import print_rows
 from sqllm.errors import OptionError
 from sqllm.text.sources import TextFile
 
+if TYPE_CHECKING:
+    from sqllm.model import Model
+    from sqllm.store.update import Change
+
 
 @with_options
 def add(
@@ -32,6 +37,10 @@ def add(
     ] = None,
     append: Annotated[bool, Option("--append", help="Add to a corpus that exists.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap a corpus that exists.")] = False,
+    every: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="With --append, commit a stream at this interval."),
+    ] = None,
     counts: Annotated[
         list[Path] | None,
         Option(metavar="DIR", help="Shards from `count`, in place of text.", readable=False),
@@ -53,6 +62,7 @@ def add(
     Example: sqllm add news.duckdb monday.txt tuesday.txt.gz --order 4
     """
     from sqllm.model import Model
+    from sqllm.store.update import Change
 
     words = (
         TextFile(vocabulary, reading.get("encoding", "utf-8"), input_format="text")
@@ -62,6 +72,8 @@ def add(
     settings: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
     if bool(files) == bool(counts):
         raise OptionError("there must be one thing to add: give either FILE... or --counts DIR")
+    if every is not None and (len(files) != 1 or replace or not append):
+        raise OptionError("--every appends one stream: give one FILE or -, and --append")
     if counts and not os.path.lexists(model):
         from sqllm.interop.shards.merging import settings_of_shards
 
@@ -71,22 +83,50 @@ def add(
     with Model.open_or_create(model, **settings, vocabulary=words, **budget) as opened:
         if counts:
             changes = opened.add_counts(counts, corpus, append=append, replace=replace)
+        elif every is not None:
+            changes = _add_stream(opened, TextFile(files[0], **reading), corpus, every)
         else:
             changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
-    print_rows(changes[0]._fields, [changes], format)
+    print_rows(Change._fields, [changes], format)
+
+
+def _add_stream(model: "Model", text: TextFile, corpus: str | None, every: float) -> list["Change"]:
+    """Gives each corpus's totals."""
+    totals: dict[str, Change] = {}
+
+    def tally(change: "Change") -> None:
+        first = totals.get(change.corpus, change._replace(sentences=0, tokens=0))
+        totals[change.corpus] = first._replace(
+            sentences=first.sentences + change.sentences, tokens=first.tokens + change.tokens
+        )
+
+    with suppress(KeyboardInterrupt):  # the usual end of a stream; what had arrived is committed
+        model.add_stream(
+            text, text.stem if corpus is None else corpus, every=every, on_commit=tally
+        )
+    return list(totals.values())
 
 
 @with_options
 def remove(
     model: ModelPath,
-    corpus: Annotated[str, Argument(metavar="CORPUS", help="The name that `info` lists.")],
+    corpora: Annotated[
+        list[str], Argument(metavar="CORPUS", help="Names that `info` lists, or patterns.")
+    ],
+    lines: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Take out only these sentences, once each.", readable=False),
+    ] = None,
     format: OutputFormat = None,
     *,
+    reading: Reading,
     budget: Budget,
 ) -> None:
-    """Take a corpus out, as if it had never been added.
+    """Take corpora or sentences out, as if they had never been added.
 
-    Example: sqllm remove news.duckdb monday
+    Example: sqllm remove news.duckdb monday 'draft-*'
     """
-    change = open_model(model, **budget).remove(corpus)
-    print_rows(change._fields, [[change]], format)
+    opened = open_model(model, **budget)
+    with opened.transaction() as changes:
+        opened.remove(corpora, TextFile(lines, **reading) if lines else None)
+    print_rows(changes[0]._fields, [changes], format)

@@ -3,7 +3,7 @@
 It also depends on a random seed, so that nobody can choose words whose keys collide.
 """
 
-import secrets
+import os
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _ALL_ONES = np.uint64(2**64 - 1)
 
 
 def new_seed() -> int:
-    return secrets.randbits(63) | 1
+    return int.from_bytes(os.urandom(8)) >> 1 | 1
 
 
 @inline

@@ -10,7 +10,7 @@ from sqllm.errors import ModelExistsError
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.model.queries import QueryMethods
 from sqllm.model.scores import ScoreMethods
-from sqllm.model.updates import UpdateMethods
+from sqllm.model.streams import StreamMethods
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
 from sqllm.support.paths import StrPath, model_path
 from sqllm.support.resources import ResourceOptions, Resources
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sqllm.store.word_list import WordList
 
 
-class Model(UpdateMethods, ScoreMethods, QueryMethods):
+class Model(StreamMethods, ScoreMethods, QueryMethods):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
     `memory` and `threads` bound its work, and `timeout` its wait for another connection.

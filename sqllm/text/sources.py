@@ -73,7 +73,14 @@ class TextTable:
     count_field: str | None = None
 
 
-Text = str | Iterable[str] | TextFile | Table | TextTable
+@dataclass(frozen=True)
+class Arrived:
+    """Records that have been read already."""
+
+    batches: list[Records]
+
+
+Text = str | Iterable[str] | TextFile | Table | TextTable | Arrived
 
 
 def with_fields(text: Text, **choices: Any) -> Text:
@@ -93,6 +100,9 @@ def with_fields(text: Text, **choices: Any) -> Text:
 
 def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iterator[Records]:
     """Without `whole`, the originals are not needed. With `counts`, a file of counts is read."""
+    if isinstance(text, Arrived):
+        yield from text.batches
+        return
     text = TextTable(text) if _is_table(text) else text
     if not isinstance(text, TextFile | TextTable):
         first = 1
@@ -124,6 +134,13 @@ def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iter
     reading.finish()
     if empty and isinstance(text, TextFile) and str(text.path) != STDIN:
         raise no_text(text)
+
+
+def arriving(text: Text) -> Iterator[Records]:
+    """`record_batches`, which does not wait for an iterator to fill a batch."""
+    is_iterator = isinstance(text, Iterator) and not _is_table(text)
+    for some in ([line] for line in text) if is_iterator else [text]:  # type: ignore[union-attr]
+        yield from record_batches(some, whole=False)
 
 
 def batches(text: Text) -> Iterator[list[str]]:

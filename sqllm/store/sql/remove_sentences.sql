@@ -5,13 +5,20 @@
 {% macro take(table, columns, wanted) %}
 create or replace temp table taken as
 select row_id, count, greatest(sum(count) over turns - wanted, 0)::bigint as count_left
-from (select rowid as row_id, * from _store.{{ table }} where corpus_id = getvariable('corpus_id')) as held
+from (
+    select rowid as row_id, * from _store.{{ table }} where corpus_id = getvariable('corpus_id')
+) as held
 join (select {{ columns | join(", ") }}, {{ wanted }} group by all) as asked
-    on {% for column in columns %}held.{{ column }} is not distinct from asked.{{ column }}{{ " and " if not loop.last }}{% endfor +%}
+{% for column in columns %}
+    {{ "on" if loop.first else "and" }} held.{{ column }} is not distinct from asked.{{ column }}
+{% endfor %}
 window turns as (partition by held.{{ columns | join(", held.") }} order by row_id desc)
 qualify count_left < count;
 
-update _store.{{ table }} set count = count_left from taken where rowid = row_id and count_left > 0;
+update _store.{{ table }} as held set count = count_left
+from taken
+where held.rowid = row_id and count_left > 0;
+
 delete from _store.{{ table }} where rowid in (select row_id from taken where count_left = 0);
 {% endmacro %}
 
