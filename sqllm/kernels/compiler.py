@@ -1,6 +1,5 @@
 """The Numba decorators, and the few machine operations that Numba has no name for."""
 
-import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, cast
@@ -12,6 +11,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from sqllm.kernels.caching import keep_on_disk
+from sqllm.support.forking import hold_during_fork
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Bytes = NDArray[np.uint8]
@@ -38,18 +38,14 @@ def _helper_options() -> dict[str, Any]:
 def _fork_between_compilations() -> None:
     """A child would inherit Numba's locks, but not the thread that was to release them."""
     with suppress(ImportError, AttributeError):
-        from llvmlite.binding.ffi import lib
-
-        _hold_during_fork(lib._lock._lock)
-    with suppress(ImportError, AttributeError):  # registered last, so taken first, as Numba does
         from numba.core.compiler_lock import global_compiler_lock
 
-        _hold_during_fork(global_compiler_lock._lock)
+        hold_during_fork(global_compiler_lock._lock)
+    with suppress(ImportError, AttributeError):
+        from llvmlite.binding.ffi import lib
 
-
-def _hold_during_fork(lock: Any) -> None:
-    release = lock.release
-    os.register_at_fork(before=lock.acquire, after_in_parent=release, after_in_child=release)
+        hold_during_fork(lib._lock._lock)
+    typeof((b"", np.zeros(0)))  # its first calls import modules, outside those locks
 
 
 HELPER_OPTIONS = _helper_options()  # also for the `jit_options` of an `overload`

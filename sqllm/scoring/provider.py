@@ -13,13 +13,12 @@ from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.options import Key, ScoringOptions, cache_key, checked
 from sqllm.scoring.prediction import Distributions, Predictor
 from sqllm.scoring.scorer import Scorer
-from sqllm.support.forking import ForkGuard
+from sqllm.support.forking import no_fork
 from sqllm.support.progress import notices
 from sqllm.text.tokenizers import Tokenizer
 
 Made = TypeVar("Made")
 _MOST_SCORERS, _MOST_PREDICTORS = 128, 8
-_forks = ForkGuard()
 
 
 @dataclass
@@ -49,14 +48,14 @@ class ScorerProvider:
         found = [scorer for each in options if (scorer := kept.get(cache_key(each)))]
         if len(found) == len(options):
             return found
-        with _forks.no_fork():
+        with no_fork():
             return self._make(options, lexicon=False)[2]
 
     def predictor(self, options: ScoringOptions) -> Predictor:
         key = cache_key(options)
         if predictor := self._revision.predictors.get(key):
             return predictor
-        with _forks.no_fork():
+        with no_fork():
             snapshot, revision, [scorer] = self._make([options], lexicon=True)
             predictor = Predictor(scorer.tokenizer, Distributions.of(snapshot, scorer.mixture))
         return _keep(revision.predictors, key, predictor, _MOST_PREDICTORS)

@@ -7,37 +7,47 @@ import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+# A fork runs the newest hooks first. These have some, which guarded work must not wait for.
+import concurrent.futures.thread  # isort: skip  # noqa: F401
+import filelock  # isort: skip  # noqa: F401
+
+_changed = threading.Condition()
+_working: list[int] = []
+_locks: list[Any] = []
 
 
-class ForkGuard:
-    """Make it after importing what the guarded work uses: a fork asks the newest guard first."""
+@contextmanager
+def no_fork() -> Iterator[None]:
+    """Any number of threads can be in here at once. A fork waits for them."""
+    with _changed:
+        _working.append(threading.get_ident())
+    try:
+        yield
+    finally:
+        with _changed:
+            _working.remove(threading.get_ident())
+            _changed.notify_all()
 
-    def __init__(self) -> None:
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(
-                before=self._wait, after_in_parent=self._resume, after_in_child=self._reset
-            )
 
-    @contextmanager
-    def no_fork(self) -> Iterator[None]:
-        """Any number of threads can be in here at once. A fork waits for them."""
-        with self._changed:
-            self._working.append(threading.get_ident())
-        try:
-            yield
-        finally:
-            with self._changed:
-                self._working.remove(threading.get_ident())
-                self._changed.notify_all()
+def hold_during_fork(lock: Any) -> None:
+    """For a library's own lock. A fork takes these in the order in which they were given."""
+    _locks.append(lock)
 
-    def _wait(self) -> None:
-        self._changed.acquire()
-        self._changed.wait_for(lambda: set(self._working) <= {threading.get_ident()})
 
-    def _resume(self) -> None:
-        self._changed.release()
+def _before() -> None:
+    _changed.acquire()
+    _changed.wait_for(lambda: set(_working) <= {threading.get_ident()})
+    for lock in _locks:
+        lock.acquire()
 
-    def _reset(self) -> None:
-        self._changed = threading.Condition()
-        self._working: list[int] = getattr(self, "_working", [])
+
+def _after() -> None:
+    for lock in reversed(_locks):
+        lock.release()
+    _changed.release()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before, after_in_parent=_after, after_in_child=_after)

@@ -18,6 +18,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
+from filelock import lock_descriptor, unlock_descriptor
+
 from sqllm.errors import BusyError, option
 from sqllm.support import progress
 from sqllm.support.ownership import copy_access
@@ -58,8 +60,6 @@ class _Lock:
 
     def take(self) -> bool:
         """False if another holds it."""
-        from filelock import lock_descriptor
-
         if self._file is not None:
             with suppress(OSError):  # the system has no such locks
                 self._is_held = lock_descriptor(self._file, blocking=False)
@@ -70,8 +70,6 @@ class _Lock:
         return self
 
     def __exit__(self, *_: object) -> None:
-        from filelock import unlock_descriptor
-
         if self._file is not None:
             if self._is_held:
                 unlock_descriptor(self._file)  # closing is not enough after a fork
