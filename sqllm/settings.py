@@ -5,12 +5,13 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Self
 
-from sqllm.errors import ModelError, OptionError
+from sqllm.errors import ModelError, OptionError, option
 
 MAX_ORDER = 10
 MAX_VOCABULARY = 50_000_000
 MAX_NGRAMS = 10**9  # where each needs weights of its own: ARPA files and Katz backoff
 DEFAULT_ORDER = 3
+DEFAULT_CORPUS = "default"
 DEFAULT_TOKENIZER = "standard"
 DEFAULT_SMOOTHING = "modified-kneser-ney"
 
@@ -58,12 +59,12 @@ class Settings:
             if name == "piece_model" and value != self.piece_model:
                 raise ModelError(
                     "the model was created with other sentence pieces, and that cannot change: "
-                    "leave out --tokenizer, or create another model"
+                    f"leave out {option('tokenizer')}, or create another model"
                 )
             if value != getattr(self, name):
                 raise ModelError(
                     f"the model was created with {name} {getattr(self, name)}, not {value}, "
-                    f"and that cannot change: leave out --{name}, or create another model"
+                    f"and that cannot change: leave out {option(name)}, or create another model"
                 )
 
 

@@ -12,7 +12,7 @@ if sys.argv[1] == "sqllm":
 
     kenlm.install()
 
-from pyctcdecode import build_ctcdecoder
+from pyctcdecode import BeamSearchDecoderCTC, build_ctcdecoder
 
 LABELS = ["", " ", *"abcdefghijklmnopqrstuvwxyz"]
 
@@ -33,6 +33,11 @@ if __name__ == "__main__":
     rng = np.random.default_rng(0)
     logits = [acoustics(sentence, rng) for sentence in sentences]
     decoder = build_ctcdecoder(LABELS, sys.argv[2], unigrams=set(" ".join(sentences).split()))
+    if sys.argv[2].endswith(".bin"):  # which can be saved, and loaded any number of times
+        Path("saved").mkdir()
+        decoder.save_to_dir("saved")
+        for _ in range(2):
+            decoder = BeamSearchDecoderCTC.load_from_dir("saved")
     with multiprocessing.get_context("fork").Pool(2) as pool:
         texts = decoder.decode_batch(pool, logits)
     without_model = [build_ctcdecoder(LABELS).decode(frames) for frames in logits]

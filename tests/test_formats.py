@@ -3,7 +3,9 @@
 import gzip
 import io
 import json
+import os
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pyarrow as pa
@@ -275,3 +277,22 @@ def test_no_command_reads_its_own_output(build, tmp_path, shell_environment, com
     )
     assert b"both the input and the output" in done.stderr
     assert (tmp_path / "in/x.txt").read_text() == "a\n"
+
+
+@pytest.mark.parametrize(
+    ("format", "start"),
+    [
+        ("text", "a\n"),
+        ("jsonl", '{"text": "a"}\n'),
+        ("csv", "id,text\n1,a\n"),
+        ("tsv", "text\na\n"),
+    ],
+)
+def test_records_come_out_of_a_pipe_as_they_arrive(tmp_path, format, start):
+    os.mkfifo(tmp_path / "pipe")
+    with ThreadPoolExecutor(1) as pool:
+        reading = record_batches(TextFile(tmp_path / "pipe", input_format=format))
+        first = pool.submit(next, reading)
+        with (tmp_path / "pipe").open("w") as pipe:
+            print(start, end="", file=pipe, flush=True)
+            assert first.result(timeout=20).texts[0].strip() == "a"

@@ -1,5 +1,6 @@
 """Errors speak the caller's language, and commands end cleanly."""
 
+import re
 import signal
 import subprocess
 import time
@@ -8,6 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import json_rows
 
+from sqllm import SqllmError
 from sqllm.errors import naming_flags, option
 
 
@@ -68,3 +70,19 @@ def test_mix_is_parsed_whatever_files_exist(cli, build, arguments):
     cli("tune", *(model.path if word == "M" else word for word in arguments.split()))
     [row] = json_rows(cli("config", model.path, "mix", "--format", "jsonl"))
     assert row["value"].startswith("a=0.")
+
+
+def test_a_second_plain_add_says_what_to_write(build):
+    model = build()
+    model.add(["a"])
+    with pytest.raises(SqllmError, match=re.escape("use add(..., append=True) to add to it")):
+        model.add(["b"])
+    with pytest.raises(SqllmError, match="corpus"):
+        model.score("a", corpus=3)
+
+
+def test_a_users_own_text_is_not_reworded(cli, build):
+    model = build("a")
+    with pytest.raises(SqllmError, match="no corpus '--append'"):
+        model.remove("--append")
+    assert "no corpus 'append=True'" in cli("remove", model.path, "append=True", status=1).stderr

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -25,7 +26,8 @@ def test_it_decodes_the_same_text_with_both(build, tmp_path):
 
     theirs = decode("kenlm", "m.arpa")
     assert theirs["texts"] == spoken != theirs["without_model"]
-    for path in ("m.arpa", model.path):
+    shutil.copy(model.path, tmp_path / "m.bin")
+    for path in ("m.arpa", model.path, "m.bin"):
         ours = decode("sqllm", path)
         assert ours["texts"] == theirs["texts"]
         assert ours["scores"] == pytest.approx(theirs["scores"], abs=1e-3)

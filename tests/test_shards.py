@@ -37,7 +37,7 @@ def test_shards_merge_into_a_removable_corpus(cli, build, order):
 def test_shards_with_other_settings_are_refused(build, tmp_path, settings):
     count([ENGLISH], tmp_path / "counts", **settings)
     with pytest.raises(
-        InputError, match="the model needs 'sqllm counts 1, order 3, tokenizer standard'"
+        InputError, match="the model needs 'sqllm counts 1, order 3, tokenizer standard, fold'"
     ):
         build(order=3, tokenizer="standard").add_counts(tmp_path / "counts")
 

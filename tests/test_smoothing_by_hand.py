@@ -35,9 +35,9 @@ LOVE = "我爱你 / 我爱猫 / 我吃鱼"
             3 / 4 * 2 / 3 + 1 / 4 * (9 / 14 * 2 / 12 + 5 / 14 / 8),
             1 / 4 * (9 / 14 * 1 / 12 + 5 / 14 / 8),
         ),
-        # No Good-Turing estimate works, so each count loses 1/2. 我 frees 1/3, for words that
-        # have 1 - 1.5/12 - 0.5/12 of the unigram mass.
-        ("katz", 1 / 2, 1 / 3 * (0.5 / 12) / (10 / 12)),
+        # No Good-Turing estimate works, so each count loses 1/2. Seven unigrams free 3.5, which
+        # is 7/16 for each of 8 words. 我 frees 1/3, for all but words of counts 1.5 and 0.5.
+        ("katz", 1 / 2, 1 / 3 * (0.5 + 7 / 16) / (12 - 1.5 - 0.5 - 2 * 7 / 16)),
     ],
 )
 def test_fractions(build, smoothing, seen, unseen):
@@ -52,7 +52,8 @@ def test_katz_uses_good_turing_ratios(build):
     model.configure("katz.threshold", 2)
     a = 3 * 1 / 11
     ratios = (2 * 3 / 11 - a) / (1 - a), (3 * 1 / (2 * 3) - a) / (1 - a)
-    expected = {"a": ratios[0] / 20, "k": 2 * ratios[1] / 20, "n": 3 / 20, "<unk>": 11 / 20}
+    kept = {"a": ratios[0], "k": 2 * ratios[1], "n": 3, "<unk>": 0}
+    expected = {word: (count + 11 / 16) / 20 for word, count in kept.items()}  # 16 words share t(1)
     assert {word: model.prob(word, smoothing="katz") for word in expected} == pytest.approx(
         expected
     )

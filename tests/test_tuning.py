@@ -70,7 +70,7 @@ def test_compare_lists_each_method_and_order(build, cli):
     rows = json_rows(cli("compare", model.path, "-", "--format", "jsonl", input="\n".join(DEV)))
     assert [(r["smoothing"], r["order"]) for r in rows] == [(m, n) for m in METHODS for n in (1, 2)]
     assert rows[0]["perplexity"] == model.perplexity(DEV, order=1)
-    assert {row["smoothing"] for row in rows if row["note"]} == {"katz", "stupid-backoff", "mle"}
+    assert {row["smoothing"] for row in rows if row["note"]} == {"stupid-backoff", "mle"}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ import core
 import ecosystem
 import inputs
 import queries
+import records
 import scale
 import smoothing
 from builds import Models
@@ -19,7 +20,7 @@ from measuring import Bench, describe_machine
 
 SECTIONS = {
     module.__name__: module.run_all
-    for module in (core, inputs, smoothing, queries, ecosystem, scale, calls)
+    for module in (core, inputs, records, smoothing, queries, ecosystem, scale, calls)
 }
 
 

@@ -43,6 +43,7 @@ def export(
     prune_entropy: Annotated[
         float, Option(help="Drop n-grams that lower perplexity by less than this share.")
     ] = 0,
+    sorted: Annotated[bool, Option("--sorted", help="Sort the rows, as IRSTLM needs.")] = False,
     format: OutputFormat = None,
     *,
     scoring: Scoring,
@@ -52,7 +53,9 @@ def export(
 
     Example: sqllm export news.duckdb news.arpa.gz --prune 0 1
     """
-    counts = open_model(model, **budget).export_arpa(out, prune or (), prune_entropy, **scoring)
+    counts = open_model(model, **budget).export_arpa(
+        out, prune or (), prune_entropy, sorted, **scoring
+    )
     if str(out) != "-" and out.is_file():
         print_rows(("n", "ngrams"), [list(enumerate(counts, 1))], format)
 
@@ -64,10 +67,14 @@ def import_(
         Path, Argument(metavar="IN", help="An ARPA file; - is standard input.", readable=False)
     ],
     tokenizer: Annotated[
-        str | None, Option(help="How to cut text. Default: that of the model, or else whitespace.")
+        str | None,
+        Option(help="How to cut text. Default: the model's way, the file's, or whitespace."),
     ] = None,
     lowercase: Annotated[
-        bool | None, Option("--lowercase", help="Lowercase the text to be scored.")
+        bool | None, Option(help="Lowercase the text to be scored. Default: as the file says.")
+    ] = None,
+    fold: Annotated[
+        bool | None, Option(help="Fold the text to be scored. Default: as the file says.")
     ] = None,
     encoding: Annotated[str, Option(help="The ARPA file's encoding.")] = "utf-8",
     corpus: Annotated[str | None, Option(help="Its name. Default: the file's stem.")] = None,
@@ -81,7 +88,9 @@ def import_(
     """
     from sqllm.model import Model
 
-    imported = Model.import_arpa(model, source, tokenizer, lowercase, encoding, corpus, **budget)
+    imported = Model.import_arpa(
+        model, source, tokenizer, lowercase, encoding, corpus, fold, **budget
+    )
     newest = "(select max(corpus_id) from _store.corpora where arpa_order is not null)"
     query = " union all ".join(
         f"select {n} as n, count(*) as ngrams from _store.listed_{n} where corpus_id = {newest}"

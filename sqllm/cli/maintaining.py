@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from sqllm.cli.options import (
     Budget,
+    Fold,
     Limits,
     Lowercase,
     ModelPath,
@@ -51,6 +52,7 @@ def count(
     order: Order = None,
     tokenizer: TokenizerName = None,
     lowercase: Lowercase = None,
+    fold: Fold = None,
     engine: Annotated[str, Option(help="duckdb or spark.")] = "duckdb",
     master: Annotated[str | None, Option(help="Spark's master URL. Default: local.")] = None,
     *,
@@ -68,4 +70,4 @@ def count(
         tokenizer or DEFAULT_TOKENIZER,
         bool(lowercase),
     )
-    count(files, out, *settings, engine, master, **limits, **reading)
+    count(files, out, *settings, engine, master, fold=fold, **limits, **reading)

@@ -57,6 +57,10 @@ TokenizerName = Annotated[
         "Default: that of the model, or else standard."
     ),
 ]
+Annotate = Annotated[
+    bool, Option("--annotate", help="Write each record in its own format, with the results added.")
+]
+Prefix = Annotated[str, Option(help="With --annotate, put this before the added fields' names.")]
 OutputFormat = Annotated[
     Format | None, Option("--format", help="Default: table on a terminal, tsv in a pipe.")
 ]
@@ -147,6 +151,15 @@ def streamed(path: Path, reading: ReadingOptions) -> TextFile:
                     "outside any folder that is read"
                 )
     return TextFile(path, **reading)
+
+
+def check_annotating(annotate: bool, prefix: str, **others: object) -> None:
+    if prefix and not annotate:
+        raise OptionError("--prefix names the fields that --annotate adds: give both, or neither")
+    if annotate and (given := [name for name, value in others.items() if value]):
+        raise OptionError(
+            f"--annotate writes each record once, in its own format: leave out --{given[0]}"
+        )
 
 
 def open_model(path: Path, **opening: Any) -> "Model":

@@ -28,6 +28,13 @@ class Format(StrEnum):
     JSONL = "jsonl"
 
 
+class NgramFormat(StrEnum):
+    TABLE = "table"
+    TSV = "tsv"
+    JSONL = "jsonl"
+    COUNTS = "counts"
+
+
 def resolve(format: Format | None) -> Format:
     return format or (Format.TABLE if sys.stdout.isatty() else Format.TSV)
 
@@ -42,6 +49,14 @@ def print_rows(columns: Sequence[str], batches: Batches, format: Format | None) 
 
 def print_result(rows: "Rows", format: Format | None) -> None:
     print_rows(rows.columns, [rows], format)
+
+
+def print_lines(batches: Iterable[list[str]]) -> None:
+    """For other programs to read, so without escapes, unless a terminal shows them."""
+    for lines in batches:
+        if sys.stdout.isatty():
+            lines = ["\t".join(map(printable, line.split("\t"))) for line in lines]
+        write("".join(f"{line}\n" for line in lines))
 
 
 def print_records(batches: Iterable[Records]) -> None:

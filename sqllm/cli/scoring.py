@@ -6,17 +6,20 @@ from typing import Annotated
 from typer import Argument, Option
 
 from sqllm.cli.options import (
+    Annotate,
     Budget,
     ModelPath,
     OutputFormat,
+    Prefix,
     Reading,
     Scoring,
     TextPath,
+    check_annotating,
     open_model,
     streamed,
     with_options,
 )
-from sqllm.cli.output import Format, print_rows, resolve, write
+from sqllm.cli.output import Format, print_records, print_rows, resolve, write
 from sqllm.cli.terminal import by_surprisal, in_colour
 from sqllm.errors import OptionError
 from sqllm.text.sources import TextFile
@@ -31,6 +34,8 @@ def score(
     ] = None,
     text: Annotated[list[str] | None, Option(help="A sentence; may be repeated.")] = None,
     words: Annotated[bool, Option("--words", help="One row per token, not per line.")] = False,
+    annotate: Annotate = False,
+    prefix: Prefix = "",
     format: OutputFormat = None,
     *,
     reading: Reading,
@@ -47,7 +52,10 @@ def score(
     if file and text:
         raise OptionError(f"both the file {file} and --text were given: give one of them")
     lines = text or streamed(file or Path("-"), reading)
-    if words:
+    check_annotating(annotate, prefix, words=words, format=format)
+    if annotate:
+        print_records(open_model(model, **budget).annotated_scores(lines, prefix, **scoring))
+    elif words:
         print_rows(
             WordScore._fields, open_model(model, **budget).word_scores(lines, **scoring), format
         )

@@ -5,12 +5,15 @@ from typing import Annotated
 from typer import Option
 
 from sqllm.cli.options import (
+    Annotate,
     Budget,
     ModelPath,
     OutputFormat,
+    Prefix,
     Reading,
     Scoring,
     TextPath,
+    check_annotating,
     open_model,
     streamed,
     with_options,
@@ -22,6 +25,9 @@ from sqllm.cli.output import print_records, print_rows
 def classify(
     model: ModelPath,
     file: TextPath,
+    all: Annotated[bool, Option("--all", help="A row for each corpus, likeliest first.")] = False,
+    annotate: Annotate = False,
+    prefix: Prefix = "",
     format: OutputFormat = None,
     *,
     reading: Reading,
@@ -34,14 +40,19 @@ def classify(
     """
     from sqllm.scoring.selection import Classification
 
-    results = open_model(model, **budget).classify(streamed(file, reading), **scoring)
-    print_rows(Classification._fields, results, format)
+    check_annotating(annotate, prefix, all=all, format=format)
+    text, opened = streamed(file, reading), open_model(model, **budget)
+    if annotate:
+        print_records(opened.annotated_classes(text, prefix, **scoring))
+    else:
+        print_rows(Classification._fields, opened.classify(text, all, **scoring), format)
 
 
 @with_options
 def filter_(
     model: ModelPath,
     file: TextPath,
+    min_perplexity: Annotated[float | None, Option(help="Keep records from this up.")] = None,
     max_perplexity: Annotated[float | None, Option(help="Keep records up to this.")] = None,
     best: Annotated[float | None, Option(help="Keep this percentage of the records.")] = None,
     against: Annotated[
@@ -51,6 +62,8 @@ def filter_(
     max_difference: Annotated[
         float | None, Option(help="With --against, in log10 per token. Default: 0.")
     ] = None,
+    annotate: Annotate = False,
+    prefix: Prefix = "",
     *,
     reading: Reading,
     scoring: Scoring,
@@ -60,7 +73,9 @@ def filter_(
 
     Example: sqllm filter news.duckdb crawl.jsonl --best 30
     """
+    check_annotating(annotate, prefix)
+    limits = max_perplexity, best, against, max_difference, min_perplexity
     kept = open_model(model, **budget).filter_batches(
-        streamed(file, reading), max_perplexity, best, against, max_difference, **scoring
+        streamed(file, reading), *limits, annotate, prefix, **scoring
     )
     print_records(kept)

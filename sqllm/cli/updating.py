@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from sqllm.cli.options import (
     Budget,
+    Fold,
     Lowercase,
     ModelPath,
     Order,
@@ -21,7 +22,7 @@ from sqllm.cli.options import (
 )
 from sqllm.cli.output import print_rows
 from sqllm.errors import OptionError
-from sqllm.text.sources import TextFile
+from sqllm.text.sources import AddingOptions, TextFile
 
 if TYPE_CHECKING:
     from sqllm.model import Model
@@ -34,6 +35,12 @@ def add(
     files: TextPaths = [],  # noqa: B006 (Typer makes a new one)
     corpus: Annotated[
         str | None, Option(help="One name for all the files. Default: each file's stem.")
+    ] = None,
+    corpus_field: Annotated[
+        str | None, Option(help="The column or key whose values each become a corpus.")
+    ] = None,
+    count_field: Annotated[
+        str | None, Option(help="The column or key that says how often a record counts.")
     ] = None,
     append: Annotated[bool, Option("--append", help="Add to a corpus that exists.")] = False,
     replace: Annotated[bool, Option("--replace", help="Swap a corpus that exists.")] = False,
@@ -48,6 +55,7 @@ def add(
     order: Order = None,
     tokenizer: TokenizerName = None,
     lowercase: Lowercase = None,
+    fold: Fold = None,
     vocabulary: Annotated[
         Path | None,
         Option(help="For a new model: a file of words; others count as <unk>.", readable=False),
@@ -69,24 +77,31 @@ def add(
         if vocabulary
         else None
     )
-    settings: dict[str, Any] = {"order": order, "tokenizer": tokenizer, "lowercase": lowercase}
+    settings: dict[str, Any] = {
+        "order": order,
+        "tokenizer": tokenizer,
+        "lowercase": lowercase,
+        "fold": fold,
+    }
     if bool(files) == bool(counts):
         raise OptionError("there must be one thing to add: give either FILE... or --counts DIR")
     if every is not None and (len(files) != 1 or replace or not append):
         raise OptionError("--every appends one stream: give one FILE or -, and --append")
+    if counts and (corpus_field or count_field):
+        raise OptionError("shards have no fields: leave out --corpus-field and --count-field")
+    adding: AddingOptions = {**reading, "corpus_field": corpus_field, "count_field": count_field}
     if counts and not os.path.lexists(model):
         from sqllm.interop.shards.merging import settings_of_shards
 
         given = {name: value for name, value in settings.items() if value is not None}
         settings = settings_of_shards(counts) | given
-        settings.pop("fold", None)
     with Model.open_or_create(model, **settings, vocabulary=words, **budget) as opened:
         if counts:
             changes = opened.add_counts(counts, corpus, append=append, replace=replace)
         elif every is not None:
-            changes = _add_stream(opened, TextFile(files[0], **reading), corpus, every)
+            changes = _add_stream(opened, TextFile(files[0], **adding), corpus, every)
         else:
-            changes = opened.add_files(files, corpus, append=append, replace=replace, **reading)
+            changes = opened.add_files(files, corpus, append=append, replace=replace, **adding)
     print_rows(Change._fields, [changes], format)
 
 
@@ -101,9 +116,8 @@ def _add_stream(model: "Model", text: TextFile, corpus: str | None, every: float
         )
 
     with suppress(KeyboardInterrupt):  # the usual end of a stream; what had arrived is committed
-        model.add_stream(
-            text, text.stem if corpus is None else corpus, every=every, on_commit=tally
-        )
+        name = text.stem if corpus is None and text.corpus_field is None else corpus
+        model.add_stream(text, name, every=every, on_commit=tally)
     return list(totals.values())
 
 

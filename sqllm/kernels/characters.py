@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numba.extending import overload
 
-from sqllm.kernels.compiler import Bytes, at, inline
+from sqllm.kernels.compiler import HELPER_OPTIONS, Bytes, at, inline
 
 # A MARK belongs to the character before it; an ALONE character is a token by itself.
 SPACE, ALONE, LETTER, DIGIT, MARK = range(5)
@@ -45,7 +45,7 @@ def _compile_table(code: int) -> Callable[[int], int]:
     return look_up
 
 
-overload(_tabulated_role, jit_options={"forceinline": True, "_nrt": False})(_compile_table)
+overload(_tabulated_role, jit_options=HELPER_OPTIONS)(_compile_table)
 
 
 @inline

@@ -3,10 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from sqllm.kernels.characters import ALONE, DIGIT, LETTER, MARK, SPACE, byte_at, character_at, role
-from sqllm.kernels.compiler import Bytes, Integers, at, inline, kernel, load8, store8
+from sqllm.kernels.compiler import (
+    Bytes,
+    Integers,
+    at,
+    inline,
+    kernel,
+    load8,
+    store8,
+    trailing_zeros,
+)
 from sqllm.settings import BOS, EOS, MAX_ORDER, UNK
 
 # VERBATIM is for lists of tokens: it splits like WHITESPACE, but keeps markers, on one line.

@@ -32,15 +32,15 @@ def cut_windows(ids: Ids, first_word: int, stop_word: int, order: int) -> Ids:
     return windows
 
 
-def sort_windows(windows: Ids) -> Ids:
-    """Like `np.lexsort`, but NumPy sorts plain integers much faster.
+def sort_windows(windows: Ids, order: int | None = None) -> Ids:
+    """Like `np.lexsort`, but plain integers sort much faster. Rows past `order` go along.
 
     From the last words to the first, each pass packs as many as fit above a window's rank so far.
     """
     rank_bits = windows.shape[1].bit_length()
-    word_bits = (int(windows.max()) - NO_WORD).bit_length()
+    word_bits = (int(windows[:order].max()) - NO_WORD).bit_length()
     per_pass = (63 - rank_bits) // word_bits
-    for stop in range(len(windows), 0, -per_pass):
+    for stop in range(order or len(windows), 0, -per_pass):
         keys = _pack(windows[max(stop - per_pass, 0) : stop], word_bits, rank_bits)
         keys.sort()
         windows = _reorder(windows, keys, rank_bits)

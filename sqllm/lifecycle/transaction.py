@@ -11,43 +11,41 @@ from sqllm.lifecycle.files import ModelFiles
 from sqllm.lifecycle.writing import replaced, updating
 from sqllm.settings import Settings
 from sqllm.store.connection import Store
-from sqllm.store.staging import Sentences, Staged, read_text, stage_text
+from sqllm.store.staging import Staged, stage_text
 from sqllm.store.update import Change, Update, check_addition
 from sqllm.support.spool import Spool
 from sqllm.text.sources import Text
 from sqllm.text.tokenizers import Tokenizer
+from sqllm.text.tokenizing import Group, Sentences, Tokenized
 
 Stage = Callable[[Store], Staged]
 
 
 class Transaction:
     def __init__(self, files: ModelFiles, spool: Spool) -> None:
-        self._files, self._spool = files, spool
-        self._first_inode, self._settings = files.first_inode(), files.settings()
+        self._files, self.spool = files, spool
+        self._first_inode, self.settings = files.first_inode(), files.settings()
         self._tokenizer: Tokenizer | None = None
         self._steps: list[Callable[[Update], list[Change]]] = []
 
-    def add(
-        self, corpora: Sequence[tuple[str, Sequence[Text]]], append: bool, replace: bool
-    ) -> None:
-        _check_names([name for name, _ in corpora], append, replace)
-        stages = [(name, partial(stage_text, text=self._read(texts))) for name, texts in corpora]
-        self.add_staged(stages, append, replace)
-
-    def add_staged(self, corpora: Sequence[tuple[str, Stage]], append: bool, replace: bool) -> None:
-        _check_names([name for name, _ in corpora], append, replace)
-        self._steps.append(
-            lambda update: [
-                update.add(name, stage(update.store), append, replace) for name, stage in corpora
-            ]
+    def add(self, groups: Sequence[Group], append: bool, replace: bool) -> None:
+        """All groups are counted in one pass, however many corpora they make."""
+        _check_names([name for name, _ in groups if name is not None], append, replace)
+        names, text = self._read(groups)
+        self.add_staged(
+            names, partial(stage_text, text=text, additions=len(names)), append, replace
         )
+
+    def add_staged(self, names: list[str], stage: Stage, append: bool, replace: bool) -> None:
+        _check_names(names, append, replace)
+        self._steps.append(lambda update: update.add(names, stage(update.store), append, replace))
 
     def remove(self, corpus: Patterns) -> None:
         patterns = as_patterns(corpus)
-        self._steps.append(lambda update: [*map(update.remove, select(patterns, update.corpora))])
+        self._steps.append(lambda update: update.remove(select(patterns, update.corpora)))
 
     def remove_lines(self, corpus: Patterns, lines: Text) -> None:
-        patterns, text = as_patterns(corpus), self._read([lines])
+        patterns, (_, text) = as_patterns(corpus), self._read([("", [lines])])
 
         def step(update: Update) -> list[Change]:
             name, *others = select(patterns, update.corpora)
@@ -74,13 +72,16 @@ class Transaction:
         if not self._steps:
             return []
         with updating(self._files, self._first_inode) as update:
-            if _fixed(update.store.settings) != _fixed(self._settings):
+            if _fixed(update.store.settings) != _fixed(self.settings):
                 raise replaced(self._files.path)
             return [change for step in self._steps for change in step(update)]
 
-    def _read(self, texts: Sequence[Text]) -> Iterable[Sentences]:
-        self._tokenizer = self._tokenizer or Tokenizer(self._settings)
-        return read_text(self._tokenizer, texts, self._spool)
+    def _read(self, groups: Sequence[Group]) -> tuple[list[str], Iterable[Sentences]]:
+        """Tokenizing may take any time, and may even use the model."""
+        self._tokenizer = self._tokenizer or Tokenizer(self.settings)
+        text = Tokenized(self._tokenizer, groups)
+        kept = self.spool.keep(text)
+        return text.names, kept
 
 
 def _check_names(names: list[str], append: bool, replace: bool) -> None:

@@ -3,18 +3,20 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqllm.errors import ModelExistsError
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.model.exports import ExportMethods
 from sqllm.model.queries import QueryMethods
 from sqllm.model.scores import ScoreMethods
 from sqllm.model.streams import StreamMethods
-from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings, check_order
+from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER
 from sqllm.support.paths import StrPath, model_path
 from sqllm.support.resources import ResourceOptions, Resources
-from sqllm.text.tokenizers import tokenizer_settings
+from sqllm.text.tokenizers import new_settings, tokenizer_settings
 
 # Scoring from a current index needs neither DuckDB nor Arrow, so they are imported on use.
 if TYPE_CHECKING:
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from sqllm.store.word_list import WordList
 
 
-class Model(StreamMethods, ScoreMethods, QueryMethods):
+class Model(StreamMethods, ScoreMethods, QueryMethods, ExportMethods):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
     `memory` and `threads` bound its work, and `timeout` its wait for another connection.
@@ -36,21 +38,19 @@ class Model(StreamMethods, ScoreMethods, QueryMethods):
         tokenizer: str = DEFAULT_TOKENIZER,
         lowercase: bool = False,
         vocabulary: "WordList | None" = None,
+        fold: bool | None = None,
         **resources: Unpack[ResourceOptions],
     ) -> Self:
         """Make an empty model. An existing file is never overwritten.
 
         With a `vocabulary`, which is words or a file of them, other words count as `<unk>`.
+        `fold` is on by default for the `standard` and `jieba` tokenizers.
         """
         from sqllm.lifecycle.creating import creating
         from sqllm.store import word_list
 
-        settings = Settings(
-            check_order(order),
-            lowercase=bool(lowercase),
-            closed_vocabulary=vocabulary is not None,
-            **tokenizer_settings(tokenizer),
-        )
+        settings = new_settings(order, tokenizer, lowercase, fold)
+        settings = replace(settings, closed_vocabulary=vocabulary is not None)
         words = None if vocabulary is None else word_list.read(vocabulary, settings)
         with creating(ModelFiles(model_path(path), Resources.of(**resources)), settings, words):
             pass
@@ -65,16 +65,16 @@ class Model(StreamMethods, ScoreMethods, QueryMethods):
         lowercase: bool | None = None,
         encoding: str = "utf-8",
         corpus: str | None = None,
+        fold: bool | None = None,
         **resources: Unpack[ResourceOptions],
     ) -> Self:
         """Make an ARPA file a corpus, named after its stem, of a model that may not exist yet.
 
-        A new model's tokenizer is `whitespace`, unless another is named.
+        A new model cuts text as is asked, or as the file's comment says, or else at white space.
         """
         from sqllm.interop.arpa.importing import import_arpa
 
-        asked = _asked(tokenizer=tokenizer, lowercase=lowercase)
-        asked |= tokenizer_settings(tokenizer) if tokenizer else {}
+        asked = _asked(tokenizer=tokenizer, lowercase=lowercase, fold=fold)
         files = ModelFiles(model_path(path), Resources.of(**resources))
         import_arpa(files, Path(arpa), encoding, corpus, asked)
         return cls(path, **resources)
@@ -88,10 +88,11 @@ class Model(StreamMethods, ScoreMethods, QueryMethods):
         tokenizer: str | None = None,
         lowercase: bool | None = None,
         vocabulary: "WordList | None" = None,
+        fold: bool | None = None,
         **resources: Unpack[ResourceOptions],
     ) -> Iterator[Self]:
         """Open a model that has these settings. One made here is removed if filling it fails."""
-        asked = _asked(order=order, tokenizer=tokenizer, lowercase=lowercase)
+        asked = _asked(order=order, tokenizer=tokenizer, lowercase=lowercase, fold=fold)
         created = None
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for an unreadable folder)
             with suppress(ModelExistsError):  # another process was quicker

@@ -1,14 +1,13 @@
 """The methods of a model that read its statistics."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Unpack
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec
 
 from sqllm.analysis import statistics
 from sqllm.corpus_names import Patterns
 from sqllm.model.opened import OpenedModel
 from sqllm.scoring import comparison
-from sqllm.scoring.options import ScoringOptions
 from sqllm.support.drafts import open_output
 from sqllm.support.paths import StrPath
 from sqllm.text.sources import Text, all_records
@@ -98,22 +97,3 @@ class QueryMethods(OpenedModel):
             with self._files.reading() as store:
                 store.require_counts("a report")
                 output.write(report.render(store, comparisons).encode())
-
-    def export_arpa(
-        self,
-        path: StrPath,
-        prune: Sequence[int] = (),
-        prune_entropy: float = 0,
-        **options: Unpack[ScoringOptions],
-    ) -> list[int]:
-        """Write an ARPA file, compressed if its name says so. Gives the n-grams per order."""
-        from sqllm.interop.arpa.exporting import export
-        from sqllm.interop.arpa.sections import sections
-
-        with (
-            self._files.reading() as store,
-            open_output(Path(path), self.path, ".arpa", ".lm") as output,
-        ):
-            return export(
-                store, sections(self._files, store, options, prune, prune_entropy), output
-            )

@@ -11,12 +11,13 @@ from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.prediction import Prediction
 from sqllm.scoring.scorer import Scorer
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, all_records
+from sqllm.text.sources import Text, all_records, with_fields
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
     from sqllm.scoring.tuning import Tuning
+    from sqllm.support.rows import Rows
 
 
 class ScoreMethods(OpenedModel):
@@ -44,6 +45,24 @@ class ScoreMethods(OpenedModel):
     ) -> Iterator[list[words.WordScore]]:
         """A result for each token, in batches, as the lines are read."""
         return words.word_scores(self._provider.scorer(options), lines)
+
+    def score_table(
+        self,
+        lines: Text,
+        words: bool = False,
+        field: str | None = None,
+        **options: Unpack[ScoringOptions],
+    ) -> "Rows":
+        """A row for each line or, with `words`, for each token with its place in the text."""
+        from sqllm.scoring.frames import score_table
+
+        return score_table(self._provider.scorer(options), with_fields(lines, field=field), words)
+
+    def annotated_scores(
+        self, lines: Text, prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> Iterator[Records]:
+        """Batches of records, each with its score as further fields."""
+        return sentences.annotated_scores(self._provider.scorer(options), lines, prefix)
 
     def evaluate(self, lines: Text, **options: Unpack[ScoringOptions]) -> sentences.Evaluation:
         """Perplexity, with the totals behind it. Blank lines are skipped."""
@@ -77,12 +96,24 @@ class ScoreMethods(OpenedModel):
     # Selecting text
 
     def classify(
-        self, lines: Text, **options: Unpack[ScoringOptions]
+        self, lines: Text, all: bool = False, **options: Unpack[ScoringOptions]
     ) -> Iterator[list[selection.Classification]]:
-        """The likeliest corpus for each line, in batches. `mix` gives candidates and priors."""
+        """The likeliest corpus for each line, or `all` by rank, in batches.
+
+        `mix` gives candidates and priors.
+        """
+        return self._classifier(options).rows(lines, all)
+
+    def annotated_classes(
+        self, lines: Text, prefix: str = "", **options: Unpack[ScoringOptions]
+    ) -> Iterator[Records]:
+        """Batches of records, each with its likeliest corpus as further fields."""
+        return self._classifier(options).annotate(lines, prefix)
+
+    def _classifier(self, options: ScoringOptions) -> selection.Classifier:
         if options.get("corpus") is None:
             options["mix"] = options.get("mix") or ALL_CORPORA
-        return selection.classify(self._provider.scorer(options), lines)
+        return selection.Classifier(self._provider.scorer(options))
 
     def filter(self, lines: Text, **criteria: Any) -> Iterator[Any]:
         """The records that `filter_batches` keeps, as they were given."""
@@ -96,9 +127,12 @@ class ScoreMethods(OpenedModel):
         best: float | None = None,
         against: Patterns | None = None,
         max_difference: float | None = None,
+        min_perplexity: float | None = None,
+        annotate: bool = False,
+        prefix: str = "",
         **options: Unpack[ScoringOptions],
     ) -> Iterator[Records]:
-        """Keep records up to a limit, or the `best` percent.
+        """Keep records within limits, or the `best` percent.
 
         They rank by perplexity or, with `against`, by cross-entropy less that under that corpus.
         """
@@ -106,7 +140,8 @@ class ScoreMethods(OpenedModel):
         if against is not None:
             wanted.append({**options, "corpus": against, "mix": None})
         criterion = selection.Criterion(*self._provider.scorers(wanted))
-        return criterion.select(lines, max_perplexity, max_difference, best)
+        limits = selection.Limits(min_perplexity, max_perplexity, max_difference, best)
+        return criterion.select(lines, limits, prefix if annotate else None)
 
     # Continuing text
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from sqllm.model.updates import UpdateMethods
+from sqllm.model.updates import UpdateMethods, corpus_of
 from sqllm.text.records import Records
 from sqllm.text.sources import Arrived, Text, arriving
 
@@ -15,7 +15,7 @@ class StreamMethods(UpdateMethods):
     def add_stream(
         self,
         lines: Text,
-        corpus: str = "default",
+        corpus: str | None = None,
         *,
         every: float,
         on_commit: "Callable[[Change], object]" = lambda _: None,
@@ -29,9 +29,10 @@ class StreamMethods(UpdateMethods):
 
         def commit(batches: list[Records]) -> None:
             with self.transaction() as changes:
-                self.add(Arrived(batches), corpus, append=True)
+                self._add([(name, [Arrived(batches)])], append=True, replace=False)
             for change in changes:
                 on_commit(change)
 
-        check_addition(corpus, append=True, replace=False)
+        if (name := corpus_of(lines, corpus)) is not None:
+            check_addition(name, append=True, replace=False)
         commit_every(every, arriving(lines), commit)

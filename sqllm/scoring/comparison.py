@@ -30,8 +30,6 @@ def compare(
     for (name, order), scorer in zip(pairs, scorers, strict=True):
         result = evaluate(scorer, lines)
         note = "a token has probability 0" if math.isinf(result.perplexity) else ""
-        if scorer.method.flatters_unknown and result.oov:
-            note = "unknown words get all that unigrams give up, which flatters it"
         if not scorer.method.normalized:
             note = "from scores, not probabilities: not comparable"
         yield Comparison(name, order, result.perplexity, note)

@@ -1,9 +1,9 @@
 """Sorts records by their scores: into corpora, or into kept and dropped."""
 
 import math
-import pickle
 import tempfile
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -11,49 +11,84 @@ from numpy.typing import NDArray
 
 from sqllm.errors import ModelError, OptionError, option
 from sqllm.kernels.compiler import Floats
-from sqllm.kernels.totals import TOKENS
-from sqllm.scoring.mixture import Mixture
+from sqllm.kernels.totals import OOV
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, record_perplexities
+from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, score_columns, scored, shown
 from sqllm.support.parallel import map_ahead
+from sqllm.support.spool import Spool
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, numbered_batches, record_batches
+from sqllm.text.sources import Text, numbered_batches
+from sqllm.text.writing import Columns, annotated
+
+_SCORES_AT_ONCE = 2**20
 
 
 class Classification(NamedTuple):
     line: int
     corpus: str
     probability: float
+    oov: int
     text: str
 
 
-def classify(scorer: Scorer, text: Text) -> Iterator[list[Classification]]:
+class Classifier:
     """Bayes' rule over the corpora of a mixture, with its weights as the priors."""
-    mixture = scorer.mixture
-    if len(mixture.parts) < 2:
-        raise ModelError("there is only one corpus to choose from: add or name at least two")
-    apart = mixture.apart()
-    for lines, records in numbered_batches(text):
-        scores = _scores_by_part(scorer, apart, records)
-        scores[:, np.isinf(scores).all(axis=0)] = 0  # impossible everywhere: the priors decide
-        posteriors = 10 ** (scores - scores.max(axis=0)) * np.array(mixture.shares)[:, None]
-        columns = (
-            lines,
-            [mixture.labels[best] for best in posteriors.argmax(axis=0).tolist()],
-            (posteriors.max(axis=0) / posteriors.sum(axis=0)).tolist(),
-            [record.rstrip("\r\n") for record in records],
+
+    def __init__(self, scorer: Scorer) -> None:
+        if len(scorer.mixture.parts) < 2:
+            raise ModelError("there is only one corpus to choose from: add or name at least two")
+        self._scorer, self._apart = scorer, scorer.mixture.apart()
+        self._labels = np.array(scorer.mixture.labels, object)
+
+    def rows(self, text: Text, all_corpora: bool) -> Iterator[list[Classification]]:
+        top = len(self._apart) if all_corpora else 1
+        for lines, records in numbered_batches(text):
+            for some in self._slices(len(records)):
+                columns = (
+                    np.repeat(lines[some], top),
+                    *self._likeliest(records[some], top).values(),
+                    np.repeat(np.array(shown(records[some]), object), top),
+                )
+                yield as_rows(Classification, (column.tolist() for column in columns))
+
+    def annotate(self, text: Text, prefix: str) -> Iterator[Records]:
+        def likeliest(records: Sequence[str]) -> Columns:
+            parts = [self._likeliest(records[some], 1) for some in self._slices(len(records))]
+            return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+        return (annotated(batch, columns, prefix) for batch, columns in scored(text, likeliest))
+
+    def _slices(self, records: int) -> list[slice]:
+        size = _SCORES_AT_ONCE // len(self._apart) + 1
+        return [slice(start, start + size) for start in range(0, records, size)]
+
+    def _likeliest(self, records: Sequence[str], top: int) -> Columns:
+        """`top` rows for each record. The text is cut only once, however many corpora there are."""
+        scorer, apart = self._scorer, self._apart
+        tokens = scorer.tokens(records)
+        words = scorer.mixture.keys(tokens)
+        by_part = map_ahead(
+            lambda one: one.totals(words, tokens), apart, scorer.threads, len(apart)
         )
-        yield as_rows(Classification, columns)
+        totals = np.stack(list(by_part), axis=1)
+        scores = log10_probs(totals)
+        scores[np.isinf(scores).all(axis=1)] = 0  # impossible everywhere: the priors decide
+        scores += np.log10(scorer.mixture.shares)
+        posteriors = 10 ** (scores - scores.max(axis=1, keepdims=True))
+        posteriors /= posteriors.sum(axis=1, keepdims=True)
+        best = scores.argmax(axis=1)[:, None] if top == 1 else np.argsort(-scores, kind="stable")
+        return {
+            "corpus": self._labels[best.ravel()],
+            "probability": np.take_along_axis(posteriors, best, 1).ravel(),
+            "oov": np.take_along_axis(totals[..., OOV], best, 1).ravel().astype(np.int64),
+        }
 
 
-def _scores_by_part(scorer: Scorer, apart: list[Mixture], records: list[str]) -> Floats:
-    """A row for each part. The text is cut only once, however many there are."""
-    tokens = scorer.tokens(records)
-    words = scorer.mixture.keys(tokens)
-    rows = map_ahead(
-        lambda alone: log10_probs(alone.totals(words, tokens)), apart, scorer.threads, len(apart)
-    )
-    return np.array(list(rows))
+class Limits(NamedTuple):
+    min_perplexity: float | None
+    max_perplexity: float | None
+    max_difference: float | None
+    best: float | None
 
 
 class Criterion:
@@ -69,53 +104,67 @@ class Criterion:
             )
         self._scorer, self._against = scorer, against
 
-    def costs(self, records: list[str]) -> Floats:
-        totals = all_totals(self._scorer, records)
-        if self._against is None:
-            return record_perplexities(totals)
-        theirs = log10_probs(all_totals(self._against, records))
-        with np.errstate(invalid="ignore"):
-            differences = (theirs - log10_probs(totals)) / totals[:, TOKENS]
-        return np.where(np.isnan(differences), math.inf, differences)
-
-    def select(
-        self,
-        text: Text,
-        max_perplexity: float | None,
-        max_difference: float | None,
-        best: float | None,
-    ) -> Iterator[Records]:
-        comparing = self._against is not None
-        limit, unusable = (
-            (max_difference, max_perplexity) if comparing else (max_perplexity, max_difference)
+    def select(self, text: Text, limits: Limits, prefix: str | None) -> Iterator[Records]:
+        """With a prefix, even an empty one, the records that are kept get their scores too."""
+        lowest, highest = self._band(limits)
+        cost = "difference" if self._against else "perplexity"
+        batches = (
+            (batch if prefix is None else annotated(batch, columns, prefix), columns[cost])
+            for batch, columns in scored(text, self._columns)
         )
-        if comparing and limit is None and best is None:
-            limit = 0
-        if unusable is not None or (limit is None) == (best is None):
-            raise OptionError(
-                "give one criterion: --max-perplexity or --best or, "
-                "with --against, --max-difference or --best"
-            )
-        if limit is not None and not limit > (-math.inf if comparing else 0):
-            raise OptionError(f"nothing can score below {limit}: give a larger limit")
-        if limit is not None:
-            return (b.only(self.costs(b.texts) <= limit) for b in record_batches(text))
-        if best is None or not 0 <= best <= 100:
-            raise OptionError(f"--best cannot be {best}: give a percentage from 0 to 100")
-        return self._best(text, best)
+        if limits.best is None:
+            return (batch.only((costs >= lowest) & (costs <= highest)) for batch, costs in batches)
+        return _best(batches, limits.best)
 
-    def _best(self, text: Text, percent: float) -> Iterator[Records]:
-        """Two passes, as the cut-off is known only at the end. The records wait on disk."""
-        with tempfile.TemporaryFile() as spool:
-            costs = []
-            for batch in record_batches(text):
-                costs.append(self.costs(batch.texts))
-                pickle.dump(batch, spool)
-            kept = _lowest(np.concatenate([[], *costs]), percent)
-            spool.seek(0)
-            for size in map(len, costs):
-                yield pickle.load(spool).only(kept[:size])
-                kept = kept[size:]
+    def _band(self, limits: Limits) -> tuple[float, float]:
+        given = {name for name, value in limits._asdict().items() if value is not None}
+        band = {"max_difference"} if self._against else {"min_perplexity", "max_perplexity"}
+        if not (given == {"best"} or (given <= band and (given or self._against))):
+            low, high, difference, best, against = map(option, (*Limits._fields, "against"))
+            raise OptionError(
+                f"give one criterion: {high} with or without {low}, {low} alone, or {best}; "
+                f"or, with {against}, {difference} or {best}"
+            )
+        if not 0 <= (limits.best or 0) <= 100:
+            raise OptionError(
+                f"{option('best', limits.best)} is no percentage: give one from 0 to 100"
+            )
+        if self._against:
+            lowest, highest = -math.inf, limits.max_difference or 0
+        else:
+            lowest = limits.min_perplexity or 0
+            highest = math.inf if limits.max_perplexity is None else limits.max_perplexity
+        if not (lowest <= highest and highest > (-math.inf if self._against else 0)):
+            raise OptionError(
+                f"nothing can score between {lowest} and {highest}: give a larger limit"
+            )
+        return lowest, highest
+
+    def _columns(self, records: Sequence[str]) -> Columns:
+        columns = score_columns(all_totals(self._scorer, records))
+        if self._against:
+            theirs = log10_probs(all_totals(self._against, records))
+            with np.errstate(invalid="ignore"):
+                differences = (theirs - columns["log10_prob"]) / columns["tokens"]
+            columns["difference"] = np.where(np.isnan(differences), math.inf, differences)
+        return columns
+
+
+def _best(batches: Iterator[tuple[Records, Floats]], percent: float) -> Iterator[Records]:
+    """Two passes, as the cut-off is known only at the end. The records wait on disk."""
+    all_costs = []
+
+    def noted() -> Iterator[Records]:
+        for batch, costs in batches:
+            all_costs.append(costs)
+            yield batch
+
+    with Spool(Path(tempfile.gettempdir())) as spool:
+        waiting = spool.keep(noted())
+        kept = _lowest(np.concatenate([[], *all_costs]), percent)
+        for batch in waiting:
+            yield batch.only(kept[: len(batch.texts)])
+            kept = kept[len(batch.texts) :]
 
 
 def _corpora(scorer: Scorer) -> list[Sequence[str]]:

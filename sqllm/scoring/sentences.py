@@ -1,15 +1,19 @@
 """Scores of whole records, and of whole texts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.totals import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOKENS, TOTALS
 from sqllm.scoring.scorer import Scorer
-from sqllm.text.sources import Text, no_text, numbered_batches
+from sqllm.support.parallel import map_ahead
+from sqllm.text.records import Records
+from sqllm.text.sources import Text, TextFile, no_text, numbered_batches, record_batches
+from sqllm.text.writing import Columns, annotated
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
 
@@ -54,17 +58,36 @@ def record_perplexities(totals: Floats) -> Floats:
     return _perplexities(log10_probs(totals), totals[..., TOKENS])
 
 
+def score_columns(totals: Floats) -> dict[str, NDArray[Any]]:
+    return {
+        "log10_prob": log10_probs(totals),
+        "tokens": totals[:, TOKENS].astype(np.int64),
+        "oov": totals[:, OOV].astype(np.int64),
+        "perplexity": record_perplexities(totals),
+    }
+
+
+def shown(records: Iterable[str]) -> list[str]:
+    return [record.rstrip("\r\n") for record in records]
+
+
 def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
     for lines, records in numbered_batches(text):
-        totals = all_totals(scorer, records)
-        columns = (
-            lines,
-            log10_probs(totals).tolist(),
-            *totals[:, [TOKENS, OOV]].astype(np.int64).T.tolist(),
-            record_perplexities(totals).tolist(),
-            [record.rstrip("\r\n") for record in records],
-        )
-        yield as_rows(Score, columns)
+        columns = score_columns(all_totals(scorer, records)).values()
+        yield as_rows(Score, [lines, *(column.tolist() for column in columns), shown(records)])
+
+
+def scored(
+    text: Text, score: Callable[[Sequence[str]], Columns]
+) -> Iterator[tuple[Records, Columns]]:
+    """A file's next batch is read while this one is scored. A pipe's may wait for this result."""
+    ahead = int(isinstance(text, TextFile) and text.is_stored)
+    return map_ahead(lambda batch: (batch, score(batch.texts)), record_batches(text), 1, ahead)
+
+
+def annotated_scores(scorer: Scorer, text: Text, prefix: str) -> Iterator[Records]:
+    batches = scored(text, lambda records: score_columns(all_totals(scorer, records)))
+    return (annotated(batch, columns, prefix) for batch, columns in batches)
 
 
 def evaluate(scorer: Scorer, text: Text) -> Evaluation:

@@ -40,7 +40,6 @@ class Method:
     per_ngram: bool = False  # it needs all followers of a history, so classes cannot hold it
     reads_vocabulary_size: bool = False  # in its weights, beyond the 1 / V below unigrams
     sums_to_one: bool = True  # after any history, seen or not
-    flatters_unknown: bool = False  # <unk> gets all that the unigrams give up
 
     @property
     def fits_arpa(self) -> bool:
@@ -74,7 +73,7 @@ METHODS = {
         Method("modified-kneser-ney", Form.INTERPOLATED, _THREE_DISCOUNTS, "three_discounts", True),
         Method("kneser-ney", Form.INTERPOLATED, _DISCOUNT, "one_discount", adjusted=True),
         Method("absolute", Form.INTERPOLATED, _DISCOUNT, "one_discount"),
-        Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True, flatters_unknown=True),
+        Method("katz", Form.BACKOFF, _THRESHOLD, per_ngram=True),
         Method("witten-bell", Form.INTERPOLATED),
         Method("deleted-interpolation", Form.INTERPOLATED, _WEIGHT, "left_out"),
         Method("additive", Form.SINGLE_ORDER, _K, reads_vocabulary_size=True),

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from sqllm.errors import ModelError
+from sqllm.errors import ModelError, worded
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
@@ -42,10 +42,10 @@ def stored_format(store: "Store") -> str:
 
 
 def not_a_model(path: Path) -> str:
-    return (
-        f"{path} is not a sqllm model: give a file made by `sqllm add` or `sqllm import`, "
-        "and give it first"
+    makers = worded(
+        "Model.create or Model.import_arpa", "`sqllm add` or `sqllm import`, and give it first"
     )
+    return f"{path} is not a sqllm model: give a file made by {makers}"
 
 
 @cache

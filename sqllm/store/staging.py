@@ -1,10 +1,10 @@
-"""Makes text ready to be counted, in two steps.
+"""Makes tokenized text or counts ready to become corpora, by turning their words into ids.
 
-`read_text` tokenizes it into a spool. That may take any time and may even use the model, so it
-comes before the write lock. `stage_text` then turns the words into ids, in `staged_sentences`.
+Text goes into `staged_sentences`, and counts into `staged_windows`. What is staged is one or more
+additions, each of which is meant for one corpus.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -13,18 +13,15 @@ import pyarrow as pa
 
 from sqllm.errors import InputError, option
 from sqllm.kernels.compiler import Ids, Integers
-from sqllm.settings import MAX_VOCABULARY, UNK_ID
+from sqllm.settings import BOS_ID, MAX_VOCABULARY, UNK_ID
 from sqllm.store.connection import Store
 from sqllm.store.windows import sorted_windows
 from sqllm.support import progress
 from sqllm.support.arrays import to_arrow, to_numpy
-from sqllm.support.parallel import map_ahead
-from sqllm.support.spool import Spool
-from sqllm.text.sources import Text, batches, no_text
-from sqllm.text.tokenizers import Tokenizer, as_arrow
+from sqllm.support.templates import words
+from sqllm.text.tokenizing import Sentences
 
-# Each batch costs a join with the vocabulary, so they should be few.
-_BATCH_CHARACTERS = 8 * 2**20
+MAX_TOKENS = 2**53  # up to which a double counts exactly
 
 
 class Size(NamedTuple):
@@ -32,56 +29,61 @@ class Size(NamedTuple):
     tokens: int
 
 
-class Sentences(NamedTuple):
-    """Sentence i is tokens[bounds[i]:bounds[i + 1]], from `<s>` to `</s>`."""
-
-    tokens: pa.DictionaryArray
-    bounds: Integers
-
-
 class Staged(NamedTuple):
-    """Text or counts that are ready to become a corpus."""
-
-    size: Size
-    windows: Callable[[], Iterable[str]]  # queries that make sorted runs, each good until the next
+    sizes: list[Size]  # of each addition
+    # Given each addition's corpus id, queries that make sorted runs, each good until the next.
+    windows: Callable[[Sequence[int]], Iterable[str]]
     has_sentences: bool
 
 
-def read_text(tokenizer: Tokenizer, texts: Iterable[Text], spool: Spool) -> Iterable[Sentences]:
-    return spool.keep(batch for text in texts for batch in tokenized(tokenizer, text))
-
-
-def stage_text(store: Store, text: Iterable[Sentences]) -> Staged:
-    store.execute("create or replace temp table staged_sentences (sentence bigint, word_ids int[])")
-    sentences = tokens = 0
-    for words, bounds in text:
+def stage_text(store: Store, text: Iterable[Sentences], additions: int = 1) -> Staged:
+    store.execute(
+        "create or replace temp table staged_sentences "
+        "(sentence bigint, word_ids int[], count bigint, addition int, number bigint)"
+    )
+    rows_so_far, sizes = np.zeros(additions, np.int64), np.zeros((2, additions))
+    for tokens, bounds, places, counts in text:
         progress.report("Storing")
-        ids = word_ids(store, words.dictionary)[to_numpy(words.indices)]
-        count = len(bounds) - 1
+        ids = word_ids(store, tokens.dictionary)[to_numpy(tokens.indices)]
         rows = {
-            "sentence": to_arrow(np.arange(count) + sentences + 1),
+            "sentence": to_arrow(np.arange(len(counts)) + rows_so_far.sum() + 1),
             "word_ids": pa.LargeListArray.from_arrays(to_arrow(bounds), to_arrow(ids)),
+            "count": to_arrow(counts),
+            "addition": to_arrow(places),
+            "number": to_arrow(rows_so_far[places] + _ranks_among_equals(places)),
         }
         store.lend("batch_sentences", pa.table(rows))
         store.execute("insert into staged_sentences from batch_sentences")
-        sentences += count
-        tokens += len(words) - count  # <s> is no token
-    return Staged(Size(sentences, tokens), partial(sorted_windows, store), has_sentences=True)
+        rows_so_far += np.bincount(places, minlength=additions)
+        sizes[0] += np.bincount(places, counts, additions)
+        sizes[1] += np.bincount(places, counts * (np.diff(bounds) - 1.0), additions)  # but <s>
+    _require_countable(sizes[1].sum())
+    is_plain = additions == 1 and sizes[0, 0] == rows_so_far[0]
+    windows = partial(sorted_windows, store, is_plain)
+    return Staged([Size(*map(int, size)) for size in sizes.T], windows, has_sentences=True)
 
 
-def tokenized(tokenizer: Tokenizer, text: Text) -> Iterator[Sentences]:
-    def split(records: list[str]) -> Sentences:
-        tokens = tokenizer.split(tokenizer.encode_all(records))
-        bounds = np.append(np.flatnonzero(tokens.depths == 0), len(tokens.depths))
-        return Sentences(as_arrow(tokens).dictionary_encode(), bounds)
-
-    empty = True
-    for sentences in map_ahead(split, _large_batches(text), threads=2, ahead=2):
-        if len(sentences.tokens):
-            empty = False
-            yield sentences
-    if empty:
-        raise no_text(text)
+def stage_windows(store: Store, batches: Iterable[pa.RecordBatch]) -> Staged:
+    """One addition, from rows of a window's words and its count."""
+    columns = words(store.settings.order).split(", ")
+    store.execute(
+        f"create or replace temp table staged_windows as select {', '.join(columns)}, count "
+        "from _store.windows limit 0"
+    )
+    for batch in batches:
+        spelled = pa.concat_arrays([batch[name].cast(pa.large_string()) for name in columns])
+        coded = spelled.dictionary_encode()
+        ids = to_arrow(word_ids(store, coded.dictionary)).take(coded.indices)
+        windows = {name: ids.slice(n * len(batch), len(batch)) for n, name in enumerate(columns)}
+        store.lend("batch_windows", pa.table({**windows, "count": batch["count"]}))
+        store.execute("insert into staged_windows from batch_windows")
+    size = store.execute(
+        f"select sum(count) filter (w1 = {BOS_ID}), sum(count) filter (w1 <> {BOS_ID}) "
+        "from staged_windows"
+    ).fetchall()[0]
+    _require_countable(size[1] or 0)
+    query = "select {:d} as corpus_id, * from staged_windows order by all"
+    return Staged([Size(*size)], lambda ids: [query.format(*ids)], has_sentences=False)
 
 
 def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
@@ -102,13 +104,16 @@ def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     return ids
 
 
-def _large_batches(text: Text) -> Iterator[list[str]]:
-    pending: list[str] = []
-    size = 0
-    for records in batches(text):
-        pending += records
-        size += sum(map(len, records)) + len(records)
-        if size >= _BATCH_CHARACTERS:
-            yield pending
-            pending, size = [], 0
-    yield pending
+def _ranks_among_equals(values: Ids) -> Integers:
+    """1 at each value's first occurrence, 2 at its second, and so on."""
+    order, ranks = values.argsort(kind="stable"), np.empty(len(values), np.int64)
+    ranks[order] = np.arange(1, len(values) + 1) - values[order].searchsorted(values[order])
+    return ranks
+
+
+def _require_countable(tokens: float) -> None:
+    if tokens >= MAX_TOKENS:
+        raise InputError(
+            f"the counts add up to {tokens:.3g} tokens, past the limit of {MAX_TOKENS:.3g}: "
+            "scale them down"
+        )

@@ -1,13 +1,14 @@
 """Adds and removes corpora and sentences, inside the caller's transaction."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
+from itertools import compress
 from typing import Literal, NamedTuple
 
 from sqllm.corpus_names import Corpus, text_corpora
-from sqllm.errors import InputError, ModelError, OptionError, option
-from sqllm.settings import DEFAULT_SMOOTHING
+from sqllm.errors import InputError, ModelError, OptionError, option, worded
+from sqllm.settings import DEFAULT_CORPUS, DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import configuration, counting, stored_mixture, views
 from sqllm.store.connection import Store
@@ -18,6 +19,7 @@ from sqllm.support.templates import words
 
 Action = Literal["added", "appended", "replaced", "unchanged", "removed", "pending"]
 
+_NEW = Corpus(0)  # stands for one that does not exist
 _UNFIT_FOR_NAMES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 # Past this share of the model, recounting everything is quicker than looking up old counts.
 _RECOUNT_SHARE = 1 / 6
@@ -79,62 +81,66 @@ class Update:
     def _recounts(self) -> bool:
         return self.changed_tokens > self._recount_above
 
-    def add(self, name: str, staged: Staged, append: bool, replace: bool) -> Change:
-        size, corpus = staged.size, self.corpora.get(name)
-        action: Action = "appended" if corpus else "added"
-        if corpus and corpus.arpa_order and not replace:
+    def add(self, names: list[str], staged: Staged, append: bool, replace: bool) -> list[Change]:
+        """`names` has the corpus of each addition. Only with `append` may a name repeat."""
+        if not replace and (arpa := [n for n in names if self.corpora.get(n, _NEW).arpa_order]):
             raise ModelError(
-                f"{name!r} is an ARPA corpus, which has no counts to add to: give "
+                f"{arpa[0]!r} is an ARPA corpus, which has no counts to add to: give "
                 f"{option('corpus')} a new name"
             )
-        if corpus and not append:
-            if (corpus.sentences, corpus.tokens) == size and self._holds(corpus, staged):
-                progress.notices.warning("corpus %r already holds this text: nothing to add", name)
-                return Change(name, "unchanged", *size)
-            if not replace:
-                raise ModelError(
-                    f"corpus {name!r} already holds other text: use {option('append', True)} to "
-                    f"add to it, {option('replace', True)} to swap it, or {option('corpus')} "
-                    "with a new name"
-                )
-            self.remove(name)
-            corpus, action = None, "replaced"
-        self._insert(name, corpus or self.new_corpus(name), staged)
-        self._added.add(name)
-        return Change(name, action, *size)
+        unchanged = set() if append else self._already_held(names, staged)
+        changes, known = [], set(self.corpora)
+        for name, size in zip(names, staged.sizes, strict=True):
+            action: Action = "added" if name not in known else "appended" if append else "replaced"
+            changes.append(Change(name, "unchanged" if name in unchanged else action, *size))
+            known.add(name)
+        # A field's value may have no text at all.
+        wanted = [change.sentences > 0 and change.action != "unchanged" for change in changes]
+        replaced = [c.corpus for c in compress(changes, wanted) if c.action == "replaced"]
+        if replaced and not replace:
+            raise _taken(replaced[0])
+        if unchanged:
+            others = f", as do {len(unchanged) - 1:,} more" * (len(unchanged) > 1)
+            progress.notices.warning(
+                "corpus %r already holds this text%s: nothing to add", min(unchanged), others
+            )
+        self.remove(replaced)
+        if any(wanted):
+            self._insert([name * keep for name, keep in zip(names, wanted, strict=True)], staged)
+        return [change for change in changes if change.sentences]
 
-    def new_corpus(self, name: str, arpa_order: int | None = None) -> Corpus:
-        """An ARPA corpus's rows are for the caller to insert."""
-        self._last_id += 1  # never that of a corpus which this update has removed
-        size = None if arpa_order else 0
+    def new_arpa_corpus(self, name: str, order: int, unknown_word: str) -> Corpus:
+        """Its rows are for the caller to insert."""
+        corpus = self._new_corpus(name, order)
         self.store.execute(
-            "insert into _store.corpora (corpus_id, name, sentences, tokens, arpa_order, "
-            "has_counts) values (?, ?, ?, ?, ?, false)",
-            [self._last_id, name, size, size, arpa_order],
+            "insert into _store.corpora (corpus_id, name, arpa_order, unknown_word, has_counts) "
+            "values (?, ?, ?, ?, false)",
+            [corpus.id, name, order, unknown_word],
         )
-        self.corpora[name] = Corpus(self._last_id, arpa_order=arpa_order)
-        self._touch(name, 0)
-        self._added.add(name)
-        return self.corpora[name]
+        return corpus
 
-    def remove(self, name: str) -> Change:
-        corpus = self.corpora[name]
-        self._touch(name, corpus.tokens)
+    def remove(self, names: list[str]) -> list[Change]:
+        if not names:
+            return []
+        for name in names:
+            self._touch(name, self.corpora[name].tokens)
+        gone = {name: self.corpora.pop(name) for name in names}
+        condition, ids = _among([corpus.id for corpus in gone.values()])
         if not self._recounts:
             self.store.execute(
                 f"insert into changed_windows select corpus_id, {self._words}, -count "
-                "from _store.windows where corpus_id = ?",
-                [corpus.id],
+                f"from _store.windows where {condition}",
+                ids,
             )
-        listed = (f"listed_{n}" for n in range(1, (corpus.arpa_order or 0) + 1))
+        arpa_order = max(corpus.arpa_order or 0 for corpus in gone.values())
+        listed = (f"listed_{n}" for n in range(1, arpa_order + 1))
         for table in ("windows", "sentences", "corpora", *listed):
-            self.store.execute(f"delete from _store.{table} where corpus_id = ?", [corpus.id])
-        del self.corpora[name]
-        return Change(name, "removed", corpus.sentences, corpus.tokens)
+            self.store.execute(f"delete from _store.{table} where {condition}", ids)
+        return [Change(name, "removed", it.sentences, it.tokens) for name, it in gone.items()]
 
     def remove_sentences(self, name: str, staged: Staged) -> Change:
         """One occurrence of each. A corpus goes with its last sentence."""
-        store, corpus, size = self.store, self.corpora[name], staged.size
+        store, corpus, size = self.store, self.corpora[name], staged.sizes[0]
         ids = {"corpus_id": corpus.id}
         if missing := store.run("store/sql/missing_sentence", ids).fetchall():
             came_as_counts = ", or it came as counts" * (
@@ -145,12 +151,12 @@ class Update:
                 f"that often{came_as_counts}, so nothing was removed: leave it out"
             )
         if size.sentences == corpus.sentences:
-            return self.remove(name)
-        self._offer_windows(staged)
+            return self.remove([name])[0]
+        self._offer_windows(staged, [corpus.id])
         store.execute("set variable corpus_id = ?", [corpus.id])
         store.run("store/sql/remove_sentences")
-        self._touch(name, size.tokens)
         self._resize(name, -size.sentences, -size.tokens, has_counts=False)
+        self._save_sizes([name])
         return Change(name, "removed", *size)
 
     def finish(self) -> Delta | None:
@@ -194,44 +200,96 @@ class Update:
             self.store.change_setting("smoothing", wanted)
             views.install(self.store)
 
-    def _holds(self, corpus: Corpus, staged: Staged) -> bool:
-        step = "store/sql/same_sentences"
-        if corpus.has_counts or not staged.has_sentences:
-            step = "store/sql/same_windows"
-            self._offer_windows(staged)
-        return bool(self.store.run(step, {"corpus_id": corpus.id}).fetchall()[0][0])
+    def _new_corpus(self, name: str, arpa_order: int | None = None) -> Corpus:
+        self._last_id += 1  # never that of a corpus which this update has removed
+        self.corpora[name] = Corpus(self._last_id, arpa_order=arpa_order)
+        self._touch(name, 0)
+        self._added.add(name)
+        return self.corpora[name]
 
-    def _offer_windows(self, staged: Staged) -> None:
+    def _already_held(self, names: list[str], staged: Staged) -> set[str]:
+        """The corpora that hold exactly what is staged for them."""
+        corpora = [self.corpora.get(name, _NEW) for name in names]
+        ids = [
+            corpus.id if corpus.sentences and (corpus.sentences, corpus.tokens) == size else 0
+            for corpus, size in zip(corpora, staged.sizes, strict=True)
+        ]
+        if not any(ids):
+            return set()
+        step = "store/sql/other_sentences"
+        if not staged.has_sentences or any(it.has_counts for it in compress(corpora, ids)):
+            step = "store/sql/other_windows"
+            self._offer_windows(staged, ids)
+        other = {0, *(id for (id,) in self.store.run(step, {"corpus_ids": ids}).fetchall())}
+        return {name for name, id in zip(names, ids, strict=True) if id not in other}
+
+    def _offer_windows(self, staged: Staged, corpus_ids: list[int]) -> None:
         self.store.execute(
-            "create or replace temp table offered_windows as "
-            f"select {self._words}, count from _store.windows limit 0"
+            "create or replace temp table offered_windows as from _store.windows limit 0"
         )
-        for windows in staged.windows():
+        for windows in staged.windows(corpus_ids):
             self.store.execute(f"insert into offered_windows {windows}")
 
-    def _insert(self, name: str, corpus: Corpus, staged: Staged) -> None:
-        store, (size, windows, has_sentences) = self.store, staged
+    def _insert(self, names: list[str], staged: Staged) -> None:
+        """An empty name leaves its addition out."""
+        store, ids, last_numbers = self.store, [0] * len(names), [0] * len(names)
         progress.report("Sorting")
-        self._touch(name, size.tokens)
+        last = self._last_numbers([name for name in names if name in self.corpora])
+        for place, (name, size) in enumerate(zip(names, staged.sizes, strict=True)):
+            if name:
+                ids[place] = (self.corpora.get(name) or self._new_corpus(name)).id
+                last_numbers[place] = last[name]
+                last[name] += size.sentences
+                self._added.add(name)
+                self._resize(name, *size, has_counts=not staged.has_sentences)
+        self._save_sizes(list(last))
         tables = ["_store.windows"] if self._recounts else ["_store.windows", "changed_windows"]
-        for some in windows():
+        for windows in staged.windows(ids):
             for table in tables:
-                store.execute(f"insert into {table} select ?, * from ({some})", [corpus.id])
-        if has_sentences:
-            store.run(
-                "store/sql/keep_sentences", {"corpus_id": corpus.id, "held": corpus.sentences}
-            )
-        self._resize(name, *size, has_counts=not has_sentences)
+                store.execute(f"insert into {table} {windows}")
+        if staged.has_sentences:
+            store.run("store/sql/keep_sentences", {"corpus_ids": ids, "last_numbers": last_numbers})
+
+    def _last_numbers(self, names: list[str]) -> Counter[str]:
+        """What sentence numbers go on from: a corpus's highest, as some may be gone."""
+        if not names:
+            return Counter()
+        corpora = {name: self.corpora[name] for name in names}
+        condition, ids = _among([corpus.id for corpus in corpora.values()])
+        query = (
+            f"select corpus_id, max(sentence) from _store.sentences where {condition} group by 1"
+        )
+        highest = dict(self.store.execute(query, ids).fetchall())
+        return Counter({n: max(it.sentences, highest.get(it.id, 0)) for n, it in corpora.items()})
 
     def _resize(self, name: str, sentences: int, tokens: int, has_counts: bool) -> None:
+        self._touch(name, abs(tokens))
         old = self.corpora[name]
-        new = self.corpora[name] = old._replace(
+        self.corpora[name] = old._replace(
             sentences=old.sentences + sentences,
             tokens=old.tokens + tokens,
             has_counts=old.has_counts or has_counts,
         )
-        self.store.execute(
-            "update _store.corpora set sentences = ?, tokens = ?, has_counts = ? "
-            "where corpus_id = ?",
-            [new.sentences, new.tokens, new.has_counts, new.id],
-        )
+
+    def _save_sizes(self, names: list[str]) -> None:
+        corpora = [self.corpora[name] for name in names]
+        fields = ("id", "sentences", "tokens", "has_counts")
+        columns = {field: [getattr(corpus, field) for corpus in corpora] for field in fields}
+        self.store.run("store/sql/save_sizes", {"name": names, **columns})
+
+
+def _among(corpus_ids: list[int]) -> tuple[str, list[object]]:
+    """A condition and its values. The range lets DuckDB skip other corpora's row groups."""
+    condition = "corpus_id between ? and ? and corpus_id in (select unnest(?::int[]))"
+    return condition, [min(corpus_ids), max(corpus_ids), corpus_ids]
+
+
+def _taken(name: str) -> ModelError:
+    def written(argument: str) -> str:
+        corpus = "" if name == DEFAULT_CORPUS else f"{option('corpus', name)}, "
+        return worded(f"add(..., {corpus}{argument}=True)", f"--{argument}")
+
+    return ModelError(
+        f"corpus {name!r} already holds other text: use {written('append')} to add to it, "
+        f"{written('replace')} to swap it, or {option('corpus', 'NEW_NAME')} to keep them apart"
+    )

@@ -6,7 +6,7 @@ from itertools import chain
 
 import pyarrow as pa
 
-from sqllm.errors import InputError, ModelError
+from sqllm.errors import InputError, ModelError, option
 from sqllm.settings import MARKERS, Settings
 from sqllm.store.connection import Store
 from sqllm.store.staging import word_ids
@@ -44,5 +44,5 @@ def require(store: Store, word_list: WordList) -> None:
     if set(stored).difference(MARKERS) != set(read(word_list, store.settings)):
         raise ModelError(
             "the model was not created with this vocabulary, and that cannot change: "
-            "leave out --vocabulary, or create another model"
+            f"leave out {option('vocabulary')}, or create another model"
         )

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from sqllm.errors import ModelError, OptionError
+from sqllm.errors import ModelError, OptionError, worded
 
 StrPath = str | os.PathLike[str]
 STDIN = "-"
@@ -21,7 +21,9 @@ def without_compression(path: Path) -> Path:
 
 
 def index_folder(model: Path) -> Path:
-    return model.with_name(f"{model.name}.index")
+    # pyctcdecode wants a model named like KenLM's, and nothing visible beside it.
+    hidden = "." if model.suffix in (".bin", ".binary") else ""
+    return model.with_name(f"{hidden}{model.name}.index")
 
 
 def model_path(given: StrPath) -> Path:
@@ -48,7 +50,8 @@ def as_list(paths: StrPath | Iterable[StrPath]) -> list[StrPath]:
 def require_file(model: Path) -> None:
     if not os.path.isfile(model):  # noqa: PTH113 (Path.is_file raises for an unreadable folder)
         cause = "is not a file" if os.path.lexists(model) else "does not exist"
-        raise ModelError(f"model {model} {cause}: check the path, or create it with `sqllm add`")
+        create = worded("Model.create", "`sqllm add`")
+        raise ModelError(f"model {model} {cause}: check the path, or create it with {create}")
 
 
 def log_files(database: Path) -> list[str]:

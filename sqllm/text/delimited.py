@@ -34,17 +34,32 @@ class _Row(NamedTuple):
     fault: str
 
 
+class _Lines:
+    def __init__(self, batches: Iterator[list[str]]) -> None:
+        self._batches, self.arrived = batches, deque[str]()
+
+    def take(self) -> str:
+        """The next line, or nothing at the end."""
+        if not self.arrived:
+            self.arrived.extend(next(self._batches, [""]))
+        return self.arrived.popleft()
+
+    def put_back(self, lines: list[str]) -> None:
+        self.arrived.extendleft(reversed(lines))
+
+
 def read_delimited(
     path: Path, decoding: Decoding, reading: Reading, format: str
 ) -> Iterator[Records]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
-    lines = chain.from_iterable(read_lines(path, decoding))
-    top = list(islice(lines, _MOST_TITLE_LINES + 1))
+    lines = _Lines(read_lines(path, decoding))
+    top = _top(lines, reading.fields[TEXT], format)
     if not "".join(top).strip():
         return
     header = _find_header(top, reading.fields[TEXT], format, describe(path))
-    rows = _rows(chain(top[header.line :], lines), header, format)
-    first = next(rows)
+    lines.put_back(top[header.line :])
+    rows = _rows(lines, header, format)
+    first = next(filter(None, rows))
     try:
         columns = {
             argument: require_field(first.cells or header.names, field, argument)
@@ -65,27 +80,42 @@ def read_delimited(
         yield reading.records(values, [row.original for row in batch], layout, where, faults)
 
 
-def _batched(rows: Iterator[_Row]) -> Iterator[list[_Row]]:
+def _batched(rows: Iterator[_Row | None]) -> Iterator[list[_Row]]:
     batch, size = [], 0
-    for row in rows:
-        batch.append(row)
-        if (size := size + len(row.original)) >= _BATCH_CHARACTERS:
+    for row in chain(rows, [None]):
+        if row:
+            batch.append(row)
+            size += len(row.original)
+        if batch and (not row or size >= _BATCH_CHARACTERS):
             yield batch
             batch, size = [], 0
-    if batch:
-        yield batch
+
+
+def _top(lines: _Lines, field: str, format: str) -> list[str]:
+    """Enough lines to find the header in, and no more, as the rest may not have come yet."""
+    top, is_named = [], False
+    for line in islice(iter(lines.take, ""), _MOST_TITLE_LINES + 1):
+        top.append(line)
+        rows = [next(csv.reader([line], **dialect)) for dialect in _dialects(format)]
+        if is_named and all(map(_filled, rows)):
+            break
+        is_named = is_named or any(find_field(row, field) for row in rows)
+    return top
+
+
+def _dialects(format: str) -> list[dict[str, Any]]:
+    options = (
+        {"quoting": csv.QUOTE_NONE} if format == "unquoted-tsv" else {"skipinitialspace": True}
+    )
+    return [{"delimiter": sign, **options} for sign in _DELIMITERS[format]]
 
 
 def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
     """The first row with the field, in the dialect that makes it widest, or else the first row."""
-    options = (
-        {"quoting": csv.QUOTE_NONE} if format == "unquoted-tsv" else {"skipinitialspace": True}
-    )
-    dialects = [{"delimiter": sign, **options} for sign in _DELIMITERS[format]]
     rows = [
-        _Header(number, next(csv.reader([line], **dialect)), dialect)  # type: ignore[arg-type]
+        _Header(number, next(csv.reader([line], **dialect)), dialect)
         for number, line in enumerate(top)
-        for dialect in dialects
+        for dialect in _dialects(format)
     ]
     first = next((row.line for row in rows if _filled(row.names)), 0)
     named = [row for row in rows if find_field(row.names, field)]
@@ -113,13 +143,15 @@ def _filled(cells: list[str]) -> int:
     return sum(1 for cell in cells if cell.strip())
 
 
-def _rows(lines: Iterator[str], header: _Header, format: str) -> Iterator[_Row]:
-    """Each row that is not blank. After a stray quote, reading goes on with the next line."""
+def _rows(lines: _Lines, header: _Header, format: str) -> Iterator[_Row | None]:
+    """Each row that is not blank, and None before waiting for more.
+
+    After a stray quote, reading goes on with the next line.
+    """
     consumed: list[str] = []
-    again: deque[str] = deque()
 
     def remembered() -> Iterator[str]:
-        while line := again.popleft() if again else next(lines, ""):
+        while line := lines.take():
             consumed.append(line)
             if len(consumed) > _MOST_RECORD_LINES:
                 raise csv.Error(f"a quote is still open after {_MOST_RECORD_LINES:,} lines")
@@ -141,10 +173,12 @@ def _rows(lines: Iterator[str], header: _Header, format: str) -> Iterator[_Row]:
                     yield _Row(number, cells, "".join(consumed), fault)
                 number += len(consumed)
                 consumed.clear()
+                if not lines.arrived:
+                    yield None
             return
         except csv.Error as error:
             yield _Row(number, [], consumed[0], _malformed(error, format))
-            again.extendleft(reversed(consumed[1:]))
+            lines.put_back(consumed[1:])
             number += 1
             consumed.clear()
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain
 from operator import itemgetter
@@ -26,6 +26,7 @@ from sqllm.text.plain import at_lines, filled_lines
 from sqllm.text.reading import TEXT, Faults, Reading
 from sqllm.text.records import Layout, Records
 
+_OBJECTS_AT_ONCE = 128  # few enough to stay in the processor's cache
 _decode_quickly = msgspec.json.Decoder(dict[str, Any]).decode
 _decode_next = json.JSONDecoder().raw_decode
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*[{\]]")
@@ -56,12 +57,15 @@ Parsed = tuple[dict[str, list[Any]], set[str]]  # the values of each field, and 
 def _regular(originals: list[str], reading: Reading) -> Parsed | None:
     """The quick way, for a batch of strict JSON in which each record has the exact keys."""
     with suppress(ValueError, msgspec.DecodeError, RecursionError, LookupError, TypeError):
-        objects = list(map(_decode_quickly, originals))
-        names, values = set[str]().union(*objects), {}
-        for argument, field in reading.fields.items():
-            values[argument] = objects
-            for key in [field] if field in names else field.split("."):
-                values[argument] = list(map(itemgetter(key), values[argument]))
+        names, values = set[str](), {argument: list[Any]() for argument in reading.fields}
+        for start in range(0, len(originals), _OBJECTS_AT_ONCE):
+            objects = list(map(_decode_quickly, originals[start : start + _OBJECTS_AT_ONCE]))
+            names.update(*objects)
+            for argument, field in reading.fields.items():
+                found: Iterable[Any] = objects
+                for key in [field] if field in names else field.split("."):
+                    found = map(itemgetter(key), found)
+                values[argument] += found
         if set(map(type, values[TEXT])) == {str}:
             return values, names
     return None

@@ -1,5 +1,6 @@
 """What all readers share: the fields to take, the numbering of records, and what is malformed."""
 
+import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,11 +13,12 @@ from sqllm.text.fields import DEFAULT_FIELD
 from sqllm.text.lines import UNDECODED
 from sqllm.text.records import Layout, Records
 
-MAX_COUNT = 10**15
+MAX_COUNT = 10**15  # which a double still holds exactly
 TEXT, CORPUS, COUNT = "field", "corpus_field", "count_field"  # the options that name fields
 Faults = dict[int, str]  # what is wrong with the record at each place of a batch
 
-_WHOLE_NUMBER = re.compile(r"\s*\+?(\d{1,18})(\.00?)?\s*")  # 1.000 may well be a thousand
+# R writes 100000 as 1e+05. But 1.000 may be one or a thousand.
+_NUMBER = re.compile(r"\+?\d{1,18}(\.00?|(\.\d{1,18})?[eE]\+?\d\d?)?")
 
 
 class Reading:
@@ -97,10 +99,11 @@ def _corpus_name(value: object) -> str:
 
 
 def _count(value: object) -> int:
-    found = _WHOLE_NUMBER.fullmatch(str(value))
-    if not found or int(found[1]) > MAX_COUNT:
+    written = str(value).strip()
+    number = float(written) if _NUMBER.fullmatch(written) else math.nan
+    if not (number.is_integer() and number <= MAX_COUNT):
         raise InputError(
             f"{value!r:.40} is no count: write a whole number from 0 to {MAX_COUNT:.0e}, "
-            "in digits alone"
+            "without separators"
         )
-    return int(found[1])
+    return int(number)

@@ -1,6 +1,6 @@
 """A batch of records: their texts, and the form that they came in."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import compress, groupby
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -16,14 +16,14 @@ class Layout(NamedTuple):
     format: str = "text"
     names: Collection[str] = ()  # of the fields
     header: str = ""
-    dialect: Mapping[str, Any] = {}  # of CSV
+    dialect: Any = None  # of CSV: the arguments of its reader
     encoding: str = "utf-8"
     mark: str = ""  # the byte order mark, if there was one
 
 
 class Records(NamedTuple):
     numbers: Sequence[int]  # from 1; those of records that were left out are missing
-    texts: Any  # a sequence of strings
+    texts: Sequence[str]
     originals: "list[Any] | pa.RecordBatch"
     layout: Layout = Layout()
     corpora: list[str] | None = None  # with `corpus_field`

@@ -23,9 +23,7 @@ class ReadingOptions(TypedDict, total=False):
     skip_bad: bool
 
 
-class FieldOptions(TypedDict, total=False):
-    """For text that is added: the fields that name each record's corpus, and its count."""
-
+class AddingOptions(ReadingOptions, total=False):
     corpus_field: str | None
     count_field: str | None
 
@@ -48,6 +46,11 @@ class TextFile:
 
     def __str__(self) -> str:
         return describe(Path(self.path))
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is on disk, so that reading it never waits for a writer."""
+        return str(self.path) != STDIN and (os.path.isfile(self.path) or os.path.isdir(self.path))  # noqa: PTH112, PTH113
 
     @property
     def stem(self) -> str:
@@ -143,18 +146,29 @@ def arriving(text: Text) -> Iterator[Records]:
         yield from record_batches(some, whole=False)
 
 
-def batches(text: Text) -> Iterator[list[str]]:
-    return (list(batch.texts) for batch in record_batches(text, whole=False))
+def batches(text: Text) -> Iterator[Any]:
+    """Sequences of strings."""
+    return (batch.texts for batch in record_batches(text, whole=False))
 
 
-def numbered_batches(text: Text) -> Iterator[tuple[Sequence[int], list[str]]]:
+def numbered_batches(text: Text) -> Iterator[tuple[Sequence[int], Sequence[str]]]:
     """Each batch with the numbers of its records, from 1."""
-    return ((batch.numbers, list(batch.texts)) for batch in record_batches(text, whole=False))
+    return ((batch.numbers, batch.texts) for batch in record_batches(text, whole=False))
 
 
 def all_records(text: Text) -> list[str]:
     """For work that goes through a text more than once."""
     return [record for batch in batches(text) for record in batch]
+
+
+def holds_counts(text: Text) -> bool:
+    """Whether it is a file or a folder of counts, by what was said or else by the first name."""
+    from sqllm.text.formats import files_in, format_of
+
+    if not isinstance(text, TextFile):
+        return False
+    formats = (text.input_format or format_of(file) for file in files_in(Path(text.path)))
+    return next(formats, None) == "counts"
 
 
 def group_files(

@@ -28,7 +28,9 @@ def read_table(data: Any, reading: Reading) -> Iterator[Records]:
     name, done = f"the {type(data).__name__}", 0
     try:
         for rows, are_values in _stream(data, reading):
-            for batch in read_rows(rows, reading, Layout("table"), name, done):
+            names = map(str, data.columns) if _is_pandas(data, "DataFrame") else rows.schema.names
+            layout = Layout("table", () if are_values else list(names))
+            for batch in read_rows(rows, reading, layout, name, done):
                 originals = []
                 if reading.whole and are_values:
                     originals = list(batch.texts)

@@ -3,9 +3,9 @@
 import codecs
 import csv
 import io
-import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache
 from itertools import chain
 from typing import TYPE_CHECKING, Any, BinaryIO
 
@@ -26,7 +26,7 @@ _ROW_GROUP_BYTES = 2**24
 def annotated(batch: Records, columns: Columns, prefix: str = "") -> Records:
     """The records with more fields. Those that they have stay exactly as they were written."""
     layout, columns = batch.layout, {prefix + name: values for name, values in columns.items()}
-    if not layout.names and len(batch.texts):
+    if not layout.names:
         raise OptionError(
             f"plain text has no fields to add to: leave out {option('annotate', True)}, "
             "or give JSON Lines, CSV or Parquet"
@@ -36,6 +36,10 @@ def annotated(batch: Records, columns: Columns, prefix: str = "") -> Records:
             f"the records already have a field {taken[0]!r}, which would be overwritten: "
             f"give the new ones other names, as with {option('prefix', f'{prefix}lm_')}"
         )
+    if layout.format == "table":
+        rows = zip(batch.originals, *(values.tolist() for values in columns.values()), strict=True)
+        added = [row | dict(zip(columns, values, strict=True)) for row, *values in rows]
+        return batch._replace(originals=added)
     if layout.format == "parquet":
         return batch._replace(originals=_annotated_rows(batch.originals, columns))
     if layout.format in ("json", "jsonl"):
@@ -52,13 +56,25 @@ def _annotated_rows(rows: Any, columns: Columns) -> Any:
 
 
 def _annotated_objects(originals: list[str], layout: Layout, columns: Columns) -> list[str]:
-    keys = (json.dumps(name).replace("%", "%%") for name in columns)
-    template = (
-        "%s" + "".join(f", {key}: %s" for key in keys) + "}" + "\n" * (layout.format == "jsonl")
-    )
-    opened = [original.rstrip()[:-1] for original in originals]
-    cells = (_cells(values, json.dumps, finite_only=True) for values in columns.values())
-    return list(map(template.__mod__, zip(opened, *cells, strict=True)))
+    """Each object loses its closing brace, and an object of the new fields its opening one."""
+    import msgspec
+
+    rows = map(_json_object(*columns), *(values.tolist() for values in columns.values()))
+    lines = msgspec.json.Encoder().encode_lines(rows).decode()
+    ending = "\n" * (layout.format == "jsonl")
+    return [
+        f"{original.rpartition('}')[0]},{added}{ending}"
+        for original, added in zip(originals, lines[1:-1].split("\n{"), strict=True)
+    ]
+
+
+@cache
+def _json_object(*keys: str) -> Any:
+    """Quicker to make and to write than a dictionary."""
+    import msgspec
+
+    names = {f"field{place}": key for place, key in enumerate(keys)}
+    return msgspec.defstruct("Added", list(names), rename=names, gc=False)
 
 
 def _annotated_cells(batch: Records, columns: Columns) -> Records:
@@ -84,21 +100,18 @@ def _annotated_cells(batch: Records, columns: Columns) -> Records:
             batch.originals, csv.reader(batch.originals, **layout.dialect), strict=True
         )
     ]
-    added = (_cells(values, cell, finite_only=False) for values in columns.values())
+    added = (_cells(values, cell) for values in columns.values())
     return batch._replace(
         originals=[delimiter.join(cells) + ending for cells in zip(opened, *added, strict=True)],
         layout=layout._replace(header=delimiter.join([header, *map(cell, columns)]) + ending),
     )
 
 
-def _cells(values: "NDArray[Any]", quote: Callable[[str], str], finite_only: bool) -> Iterable[str]:
-    import msgspec
-
+def _cells(values: "NDArray[Any]", quote: Callable[[str], str]) -> Iterable[str]:
     items = values.tolist()
-    if values.dtype == object or not items:
+    if values.dtype == object:
         return map({text: quote(text) for text in set(items)}.__getitem__, items)
-    numbers = msgspec.json.encode(items).decode()  # several times as fast as `repr`
-    return numbers[1:-1].split(",") if finite_only or "null" not in numbers else map(repr, items)
+    return map(repr, items)
 
 
 def write_records(batches: Iterable[Records], output: BinaryIO) -> None:

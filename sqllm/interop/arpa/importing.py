@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -22,8 +23,11 @@ from sqllm.store.update import Update, check_addition
 from sqllm.support.arrays import to_arrow
 from sqllm.support.parallel import map_ahead
 from sqllm.support.paths import describe
+from sqllm.support.progress import notices
 from sqllm.support.spool import Spool
+from sqllm.text.labels import labelled_choices, tokenizer_label, without_version
 from sqllm.text.sources import TextFile
+from sqllm.text.tokenizers import new_settings, tokenizer_settings
 
 _ROWS_PER_INSERT = 2**21
 
@@ -31,33 +35,56 @@ _ROWS_PER_INSERT = 2**21
 def import_arpa(
     files: ModelFiles, source: Path, encoding: str, name: str | None, asked: Mapping[str, Any]
 ) -> None:
-    """`asked` has settings for a new model, which one that exists must have already."""
+    """`asked` has choices for a new model, which one that exists must have made already."""
     check_addition(name := TextFile(source).stem if name is None else name, False, False)
     if not os.path.lexists(files.path):
-        arpa = _open(source, encoding, asked.get("lowercase", False))
-        fixed = {"order": len(arpa.counts), "smoothing": IMPORTED.name}
-        settings = Settings(**{"tokenizer": "whitespace", **asked, **fixed})
+        arpa = ArpaFile(source, encoding)
+        settings = _settings_for(arpa, asked, describe(source))
+        _require_case(arpa, source, settings.lowercase)
         with creating(files, settings) as draft, updating(draft) as update:
             _store(update, name, arpa, arpa.ngrams())
         return
     first_inode, settings = files.first_inode(), files.settings()
-    settings.require(asked)
-    arpa = _open(source, encoding, settings.lowercase)
+    tokenizer = tokenizer_settings(asked["tokenizer"]) if "tokenizer" in asked else {}
+    settings.require({**asked, **tokenizer})
+    arpa = ArpaFile(source, encoding)
+    _require_case(arpa, source, settings.lowercase)
+    if arpa.label and arpa.label != tokenizer_label(settings):
+        notices.warning(
+            "%s was made with %r, but this model has %r, so text may not find its words: "
+            "import it into a new model",
+            *(describe(source), arpa.label, tokenizer_label(settings)),
+        )
     with Spool(files.path.parent) as spool:
         ngrams = spool.keep(arpa.ngrams())
         with updating(files, first_inode) as update:
             _store(update, name, arpa, ngrams)
 
 
-def _open(source: Path, encoding: str, lowercase: bool) -> ArpaFile:
-    arpa = ArpaFile(source, encoding)
+def _settings_for(arpa: ArpaFile, asked: Mapping[str, Any], source: str) -> Settings:
+    """Folding is off unless the file or the user says so, as the file may list what it folds."""
+    choices: dict[str, Any] = {"tokenizer": "whitespace", "lowercase": False, "fold": False}
+    choices |= labelled_choices(arpa.label)
+    if choices["tokenizer"] == "sentencepiece" and "tokenizer" not in asked:
+        choices["tokenizer"] = "whitespace"
+        notices.warning(
+            "%s lists sentence pieces: give text that is cut into them, or import it with %s",
+            *(source, option("tokenizer", "sentencepiece:FILE")),
+        )
+    settings = new_settings(len(arpa.counts), **{**choices, **asked})
+    if settings.segmenter_version:
+        version = without_version(arpa.label)[1] or settings.segmenter_version
+        settings = replace(settings, segmenter_version=version)
+    return replace(settings, smoothing=IMPORTED.name)
+
+
+def _require_case(arpa: ArpaFile, source: Path, lowercase: bool) -> None:
     if lowercase and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2:
         raise OptionError(
             f"most words of {describe(source)} have capitals, so lowercased text would not find "
             f"them: use a model without {option('lowercase', True)}, and give text in the file's "
             "letter case"
         )
-    return arpa
 
 
 def _store(update: Update, name: str, arpa: ArpaFile, ngrams: Iterable[Ngrams]) -> None:
@@ -73,7 +100,7 @@ def _store(update: Update, name: str, arpa: ArpaFile, ngrams: Iterable[Ngrams]) 
             f"the ARPA file has words such as {arpa.words[unknown[1]]!r}, which the model's fixed "
             "vocabulary lacks: import it into another model"
         )
-    corpus = update.new_corpus(name, arpa_order=len(arpa.counts))
+    corpus = update.new_arpa_corpus(name, len(arpa.counts), arpa.unknown_word)
 
     def insert(table: pa.Table) -> None:
         store.lend("arpa_rows", table)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from sqllm.errors import OptionError
+from sqllm.errors import OptionError, worded
 from sqllm.indexing.listed import tabulate
 from sqllm.smoothing.registry import Form, Method
 from sqllm.store.connection import Store
@@ -17,7 +17,7 @@ def count_thresholds(given: Sequence[int], order: int) -> list[int]:
     if len(thresholds) > order or thresholds != sorted(thresholds) or thresholds[0] < 0:
         raise OptionError(
             f"cannot prune by {' '.join(map(str, given))}: give up to {order} counts, "
-            "from 0 up and never decreasing, as in --prune 0 1"
+            f"from 0 up and never decreasing, as in {worded('prune=[0, 1]', '--prune 0 1')}"
         )
     return thresholds + thresholds[-1:] * (order - len(thresholds))
 

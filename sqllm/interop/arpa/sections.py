@@ -8,7 +8,7 @@ import numpy as np
 
 from sqllm.errors import OptionError, option
 from sqllm.index.array_files import Array
-from sqllm.index.choice import Choice, Member, choose
+from sqllm.index.choice import Choice, Member
 from sqllm.index.manifest import Manifest
 from sqllm.index.parts import Part
 from sqllm.indexing.deriving import count_part
@@ -21,7 +21,6 @@ from sqllm.kernels.compiler import Floats, Ids, Keys
 from sqllm.kernels.parts import BACKOFF
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.mixture import Mixture
-from sqllm.scoring.options import ScoringOptions, checked
 from sqllm.settings import BOS_ID, EOS_ID
 from sqllm.smoothing.registry import IMPORTED, METHODS
 from sqllm.store.connection import STORE, Store
@@ -39,11 +38,14 @@ class Section(NamedTuple):
 
 
 def sections(
-    files: ModelFiles, store: Store, options: ScoringOptions, prune: Sequence[int], entropy: float
+    files: ModelFiles,
+    store: Store,
+    manifest: Manifest,
+    choice: Choice,
+    prune: Sequence[int],
+    entropy: float,
 ) -> list[Section]:
     pruning.check_entropy_threshold(entropy)
-    manifest = files.derive(store, lambda _: []).manifest
-    choice = choose(manifest, **checked(options))
     thresholds = pruning.count_thresholds(prune, choice.order)
     _require_expressible(choice, any(thresholds))
     member, *others = choice.members

@@ -13,7 +13,6 @@ from sqllm.errors import OptionError, SqllmError, explained, option
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER, Settings
 from sqllm.store.opening import connect
-from sqllm.store.staging import tokenized
 from sqllm.support import progress
 from sqllm.support.drafts import draft_of, replace_durably
 from sqllm.support.paths import StrPath, as_list
@@ -21,6 +20,7 @@ from sqllm.support.resources import Resources
 from sqllm.support.templates import render
 from sqllm.text.sources import ReadingOptions, TextFile, group_files
 from sqllm.text.tokenizers import Tokenizer, new_settings
+from sqllm.text.tokenizing import Tokenized
 
 ENGINES = ("duckdb", "spark")
 
@@ -43,7 +43,7 @@ def count(
         raise OptionError(f"unknown engine {engine!r}: use one of {', '.join(ENGINES)}")
     if master is not None and engine != "spark":
         raise OptionError(f"{option('master')} is for Spark: add {option('engine', 'spark')}")
-    settings = new_settings(order, tokenizer, lowercase, bool(fold))
+    settings = new_settings(order, tokenizer, lowercase, fold)
     [(_, files)] = group_files((TextFile(path, **reading) for path in as_list(paths)), "")
     resources, folder = Resources.of(memory, threads), Path(os.path.realpath(out))
     try:
@@ -64,7 +64,7 @@ def count(
 
 def sentences(file: TextFile, settings: Settings) -> Iterator[pa.RecordBatch]:
     """Lists of tokens, from `<s>` to `</s>`."""
-    for words, bounds in tokenized(Tokenizer(settings), file):
+    for words, bounds, *_ in Tokenized(Tokenizer(settings), [("", [file])]):
         tokens = pa.ListArray.from_arrays(pa.array(bounds, pa.int32()), words.cast(pa.string()))
         yield pa.record_batch({"tokens": tokens})
 

@@ -9,9 +9,8 @@ import pyarrow as pa
 
 from sqllm.errors import InputError, worded
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label, settings_in
-from sqllm.settings import BOS_ID
 from sqllm.store.connection import Store
-from sqllm.store.staging import Size, Staged, word_ids
+from sqllm.store.staging import Staged, stage_windows
 from sqllm.support import progress
 from sqllm.support.paths import StrPath
 from sqllm.support.templates import words
@@ -53,34 +52,22 @@ def settings_of_shards(folders: Iterable[StrPath]) -> dict[str, Any]:
 
 def stage_counts(store: Store, parts: list[Path]) -> Staged:
     columns, wanted = words(store.settings.order).split(", "), label(store.settings)
-    store.execute(
-        f"create or replace temp table staged_windows as select {', '.join(columns)}, count "
-        "from _store.windows limit 0"
-    )
-    for number, part in enumerate(parts):
-        progress.report("Reading counts", number, len(parts))
-        for batch in _read(part, [*columns, "count"]):
-            for found in batch[SETTINGS_COLUMN].unique().to_pylist():
-                _require_label(part, str(found), wanted)
-            spelled = pa.concat_arrays([batch[name].cast(pa.large_string()) for name in columns])
-            coded = spelled.dictionary_encode()
-            ids = pa.array(word_ids(store, coded.dictionary)).take(coded.indices)
-            windows = {
-                name: ids.slice(place * len(batch), len(batch))
-                for place, name in enumerate(columns)
-            }
-            store.lend("batch_windows", pa.table({**windows, "count": batch["count"]}))
-            store.execute("insert into staged_windows from batch_windows")
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for number, part in enumerate(parts):
+            progress.report("Reading counts", number, len(parts))
+            for batch in _read(part, [*columns, "count"]):
+                for found in batch[SETTINGS_COLUMN].unique().to_pylist():
+                    _require_label(part, str(found), wanted)
+                yield batch
+
+    staged = stage_windows(store, batches())
     if not store.run("interop/shards/sql/is_whole").fetchall()[0][0]:
         raise InputError(
             f"the counts in {parts[0].parent} are not those of whole sentences, so a part is "
             "missing or altered: copy all of the folder, or count again"
         )
-    size = store.execute(
-        f"select sum(count) filter (w1 = {BOS_ID}), sum(count) filter (w1 <> {BOS_ID}) "
-        "from staged_windows"
-    ).fetchall()[0]
-    return Staged(Size(*size), lambda: ["from staged_windows order by all"], has_sentences=False)
+    return staged
 
 
 def _require_label(part: Path, found: str, wanted: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError, missing_extra
+from sqllm.errors import EmptyTextError, InputError, OptionError, SqllmError, missing_extra, option
 from sqllm.interop.shards.counting import sentences
 from sqllm.interop.shards.format import SETTINGS_COLUMN, label
 from sqllm.settings import Settings
@@ -70,7 +70,7 @@ def count_on_spark(
             raise InputError(found[1]) from None
         cause = " ".join(str(error).split("\n")[:2])
         raise SqllmError(
-            f"Spark failed ({cause:.400}): check Java 17 or later, and --master"
+            f"Spark failed ({cause:.400}): check Java 17 or later, and {option('master')}"
         ) from error
 
 

@@ -2,8 +2,9 @@
 --
 --   p(w|h) = ratio(count) * count / total if hw was seen, else backoff(h) * p(w|h')
 --
--- backoff(h) is whatever makes the history sum to 1: see backoffs.sql. Besides the usual columns,
--- this reads the words of each event's history, named in `history_words`.
+-- backoff(h) is whatever makes the history sum to 1: see backoffs.sql. What unigrams give up is
+-- spread evenly over the vocabulary, seen or not. Besides the usual columns, this reads the words
+-- of each event's history, named in `history_words`.
 with ratios as ({% include "smoothing/estimates/good_turing.sql" %}),
 
 discounted as (
@@ -19,16 +20,25 @@ kept as (
         bool_or(gives_up_mass) as frees_mass
     from discounted
     group by all
+),
+
+divided as (
+    select
+        discounted.*,
+        case
+            -- No word is left to back off for.
+            when n > 1 and n1 + n2 + n3 = vocabulary_size then kept_count
+            when frees_mass then total
+            else total + 1  -- every count is above the threshold, yet unseen words need mass
+        end as divisor,
+        if(n = 1, (divisor - kept_count) / vocabulary_size, 0) as even_share
+    from discounted
+    join kept using ({{ history_words }})
+    cross join sizes
 )
 
 select
-    discounted.*,
-    case
-        when n1 + n2 + n3 = vocabulary_size then 1 / kept_count  -- no word is left to back off for
-        when frees_mass then 1 / total
-        else 1 / (total + 1)  -- every count is above the threshold, yet unseen words need mass
-    end as scale,
+    * replace (discounted_count + even_share as discounted_count),
+    1 / divisor as scale,
     null::double as backoff
-from discounted
-join kept using ({{ history_words }})
-cross join sizes
+from divided

@@ -17,9 +17,9 @@ findings(part, agrees) as (
         select coalesce(sum({{ window }} * count), 0) from _store.windows
         semi join from_text using (corpus_id)
     ) = (
-        select coalesce(sum({{ window }}), 0)
+        select coalesce(sum({{ window }} * count), 0)
         from (
-            select corpus_id,
+            select corpus_id, count,
             {% for i in upto(order) %}
                 unnest(word_ids[{{ i }}:]) as w{{ i }},
             {% endfor %}

@@ -9,9 +9,9 @@ with held as (
 
 missing as (
     select sentence, word_ids
-    from staged_sentences
+    from staged_sentences as asked
     left join held using (word_ids)
-    qualify row_number() over (partition by word_ids order by sentence) > coalesce(count, 0)
+    qualify sum(asked.count) over (partition by word_ids order by sentence) > coalesce(held.count, 0)
     order by sentence
     limit 1
 )

@@ -22,7 +22,7 @@ where held.rowid = row_id and count_left > 0;
 delete from _store.{{ table }} where rowid in (select row_id from taken where count_left = 0);
 {% endmacro %}
 
-{{ take("sentences", ["word_ids"], "count(*) as wanted from staged_sentences") }}
+{{ take("sentences", ["word_ids"], "sum(count) as wanted from staged_sentences") }}
 {{ take("windows", words(order).split(", "), "sum(count) as wanted from offered_windows") }}
 
 insert into changed_windows

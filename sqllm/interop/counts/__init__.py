@@ -1,0 +1,1 @@
+"""Files of n-grams and their counts, as SRILM writes them."""
