@@ -32,13 +32,14 @@ def weigh(database: Database, snapshot: Snapshot, member: Member) -> None:
     corpora = manifest.parts[member.part].corpora
     sentences = sum(manifest.corpora[name].sentences for name in corpora)
     _lend_classes(database, [counts.base_classes, counts.overlay_classes], counts.sizes)
+    database.run("indexing/sql/class_counts", {"sentences": sentences})
     weights = _run(
         database,
         member.method,
         member.order,
-        {"parameters": parameters, "sentences": sentences, "words": manifest.vocabulary_size},
+        {"parameters": parameters, "words": manifest.vocabulary_size},
         vocabulary="range($words)",
-        counts_of_counts=f"({database.render('indexing/sql/class_counts')})",
+        counts_of_counts="class_counts",
         history_classes="classes",
     )
     snapshot.save(snapshot.weights_prefix(member), ["weights"], [weights])
@@ -64,17 +65,11 @@ def _lend_classes(database: Database, classes: Sequence[Integers], sizes: Intege
 def _run(
     database: Database, method: Method, order: int, values: Mapping[str, Any], /, **relations: str
 ) -> Floats:
-    result = database.run(
-        "indexing/sql/weights",
-        values,
-        method=method,
-        order=order,
-        EMPTY_HISTORY=EMPTY_HISTORY,
-        stored_parameters=_BOUND_PARAMETERS,
-        **relations,
-    ).fetchnumpy()
-    class_ids = result.pop("class_id")
-    weights = np.empty((len(class_ids), len(_COLUMNS)))
-    for name, column in result.items():
-        weights[:, _COLUMNS[name]][class_ids] = column
+    names = {"EMPTY_HISTORY": EMPTY_HISTORY, "stored_parameters": _BOUND_PARAMETERS, **relations}
+    weights = np.zeros((database.value("select count(*) from classes"), len(_COLUMNS)))
+    for step in ("indexing/sql/count_weights", "indexing/sql/history_weights"):
+        result = database.run(step, values, method=method, order=order, **names).fetchnumpy()
+        class_ids = result.pop("class_id")
+        for name, column in result.items():
+            weights[:, _COLUMNS[name]][class_ids] = column
     return weights
