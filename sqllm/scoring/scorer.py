@@ -1,6 +1,6 @@
 """Scores text against one revision of a model, with one choice of options."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 from sqllm.kernels.compiler import Floats, compiled_for
@@ -19,16 +19,18 @@ class Scorer:
     def __init__(self, tokenizer: Tokenizer, mixture: Mixture, method: Method, threads: int):
         self.tokenizer, self.mixture, self.method = tokenizer, mixture, method
         self.order, self.threads = mixture.order, threads
-        self._score_one: Callable[..., float] | None = None  # loaded only if it is used
 
     def score(self, text: str, bos: bool, eos: bool) -> float:
         """The log10 probability of one record."""
-        tokenizer, parts = self.tokenizer, self.mixture.for_kernel
-        if (score := self._score_one) is None:
-            score = self._score_one = compiled_for(
-                score_one, b"", True, True, tokenizer.rule, parts
-            )
-        return score(tokenizer.encode(text), bos, eos, tokenizer.rule, parts)
+        # After the kernel is loaded a closure takes over, because each attribute read counts.
+        encode, rule, mixture = self.tokenizer.encode, self.tokenizer.rule, self.mixture
+        kernel = compiled_for(score_one, b"", True, True, rule, mixture.for_kernel)
+
+        def score(text: str, bos: bool, eos: bool) -> float:
+            return kernel(encode(text), bos, eos, rule, mixture.for_kernel)
+
+        vars(self)["score"] = score
+        return score(text, bos, eos)
 
     def totals(
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True
