@@ -8,7 +8,18 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 from builds import Models
-from measuring import SQLLM, Bench, Cost, delete_model, duration, heading, median_of, row, run
+from measuring import (
+    SQLLM,
+    Bench,
+    Cost,
+    delete_model,
+    duration,
+    heading,
+    median,
+    median_of,
+    row,
+    run,
+)
 
 KENLM_LOOP = """
 import json, sys, kenlm
@@ -53,9 +64,11 @@ def annotate(bench: Bench) -> None:
     for name in ("big/test.txt", "big/train.txt"):
         lines = bench.lines(name)
         text = json_lines(bench.work / "crawl.jsonl", lines)
-        ours = median_of(bench, partial(models.command, "score", text, "--annotate"))
         loop = partial(run, sys.executable, "-c", KENLM_LOOP, models.path("bin"), text)
-        theirs = median_of(bench, loop)
+        rounds = [
+            (models.command("score", text, "--annotate"), loop()) for _ in range(bench.repeats)
+        ]
+        ours, theirs = (median(list(costs)).seconds for costs in zip(*rounds, strict=True))
         work = f"a loop of `json` and `kenlm` over `score --annotate`, {len(lines):,} records"
         row(work, duration(ours), duration(theirs), f"{theirs / ours:.3g}x")
 

@@ -53,11 +53,12 @@ def _batches(file: ParquetFile, columns: list[str] | None) -> Iterator[pa.Record
     pending, size = [], 0
     for rows in file.iter_batches(1, columns=columns, use_threads=False):
         # A dictionary is no larger for more rows.
-        added = sum(getattr(column, "indices", column).nbytes for column in rows.columns) + 1
+        growing = (getattr(column, "indices", column) for column in rows.columns)
+        added = sum(column.get_total_buffer_size() for column in growing) + 1
         fitting = BATCH_BYTES * len(rows) // added + 1
         file.reader.set_batch_size(min(fitting, 8 * len(rows), _MOST_ROWS_AT_ONCE))
         pending.append(rows)
-        if (size := size + rows.nbytes) >= BATCH_BYTES:
+        if (size := size + rows.get_total_buffer_size()) >= BATCH_BYTES:
             yield pa.concat_batches(pending)
             pending, size = [], 0
     if pending:
