@@ -325,7 +325,7 @@ def test_a_fork_during_another_threads_first_call_can_score(build):
 
 
 def test_chosen_words_cannot_crowd_a_table(build):
-    """Under one seed these words fall into one page, which cannot hold them. A model has its own."""
+    """Under one seed these words overfill a page. Each model has a seed of its own."""
     words = np.array([f"w{number}" for number in range(12_000)])
     keys = word_keys(*verbatim(words)[:2], 1)
     chosen = keys >= 2**63
@@ -393,7 +393,8 @@ def test_new_files_are_on_the_disk_when_a_command_ends(build, tmp_path, monkeypa
 WITHOUT_POSIX = """
 import sys, os, mmap
 sys.modules["fcntl"] = None
-for module, names in {os: "chown pread pwrite kill O_NOFOLLOW", mmap: "MAP_PRIVATE MADV_DONTNEED"}.items():
+posix = {os: "chown pread pwrite kill O_NOFOLLOW", mmap: "MAP_PRIVATE MADV_DONTNEED"}
+for module, names in posix.items():
     for name in names.split():
         delattr(module, name)
 from sqllm import Model

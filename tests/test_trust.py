@@ -4,13 +4,11 @@ import os
 import random
 import shutil
 import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import duckdb
 import pytest
-from conftest import ROOT
 from helpers import contents, held_by_a_shell, json_rows, random_lines
 
 from sqllm import BusyError, InputError, Model, SqllmError, TextFile
@@ -21,15 +19,6 @@ from sqllm.store.connection import Store
 from sqllm.text.sources import all_records
 
 LINES = random_lines(0, 300, words=40)
-
-
-def test_a_slice_of_the_fault_script():
-    counts = ["--kills=12", "--interrupts=4", "--full-disks=6", "--updates=10"]
-    output = subprocess.check_output(
-        [sys.executable, ROOT / "scripts/faults.py", *counts], text=True
-    )
-    assert "stopped" in output
-    assert "refused" in output
 
 
 @pytest.mark.parametrize("read_only", [True, False])

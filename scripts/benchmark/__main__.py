@@ -11,6 +11,7 @@ import calls
 import core
 import ecosystem
 import inputs
+import parts
 import queries
 import records
 import scale
@@ -20,7 +21,7 @@ from measuring import Bench, describe_machine
 
 SECTIONS = {
     module.__name__: module.run_all
-    for module in (core, inputs, records, smoothing, queries, ecosystem, scale, calls)
+    for module in (core, inputs, records, parts, smoothing, queries, ecosystem, scale, calls)
 }
 
 

@@ -1,8 +1,10 @@
 """Every other command, from a cold process, and its Python call, warm."""
 
+import compileall
 import shutil
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import duckdb
@@ -29,6 +31,7 @@ class Call(NamedTuple):
 
 def compile_kernels(models: Models) -> None:
     """So that no timing includes compiling, which happens once per installation."""
+    compileall.compile_dir(Path(sqllm.__file__).parent, quiet=1)  # as pip does
     models.build()
     copy = models.path("copy.duckdb")
     for words in ("predict the", f"export {models.path('arpa')}", "explain the", "check"):
