@@ -26,6 +26,7 @@ _ENCODINGS_BY_SCRIPT = (
     "cp1252 for Western European, cp1250 for Central European, cp1251 for Cyrillic, gb18030 for "
     "simplified Chinese, big5 for traditional Chinese, shift_jis for Japanese, euc-kr for Korean"
 )
+_OTHER_LINE_ENDS = "\v\f\x1c\x1d\x1e\x85\u2028\u2029"  # to str.splitlines
 # What UTF-16 in an alphabet looks like when it is read as bytes.
 _WIDE_CHARACTERS = re.compile("(?:[^\0][\0-\x06]){8}|(?:\0\0\0[^\0]){4}")
 
@@ -103,8 +104,10 @@ def count_line_ends(text: str) -> int:
 
 
 def split_lines(text: str) -> list[str]:
-    # Unlike str.splitlines, this ends lines at LF, CRLF and CR only.
-    return io.StringIO(text, newline="").readlines()
+    """Only LF, CRLF and CR end lines."""
+    if any(map(text.__contains__, _OTHER_LINE_ENDS)):
+        return io.StringIO(text, newline="").readlines()
+    return text.splitlines(keepends=True)  # which is quicker
 
 
 def _without_mark(chunks: Iterator[bytes], decoding: Decoding) -> Iterator[bytes]:

@@ -27,7 +27,7 @@ from sqllm.text.reading import TEXT, Faults, Reading
 from sqllm.text.records import Layout, Records
 
 _OBJECTS_AT_ONCE = 128  # few enough to stay in the processor's cache
-_decode_quickly = msgspec.json.Decoder(dict[str, Any]).decode
+_decode_quickly = msgspec.json.Decoder(dict).decode
 _decode_next = json.JSONDecoder().raw_decode
 _ARRAY_OF_OBJECTS = re.compile(r"\s*\[\s*[{\]]")
 _OPENING, _COMMA = re.compile(r"\s*\[\s*"), re.compile(r"\s*,\s*")

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from pathlib import Path
-from typing import Any, Protocol, TypedDict
+from typing import Any, Protocol, TypedDict, cast
 
 from sqllm.errors import EmptyTextError, InputError, OptionError, option
 from sqllm.support.paths import STDIN, StrPath, describe, without_compression
@@ -207,9 +208,17 @@ def _is_table(text: object) -> bool:
     return is_series or hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "__arrow_c_array__")
 
 
+def _is_one_batch(text: object) -> bool:
+    """As what a reader gives is, which need not be dealt out again."""
+    with suppress(TypeError):
+        is_short = isinstance(text, list) and 0 < len(text) <= _BATCH_CHARACTERS // 16
+        return is_short and sum(map(len, cast(list[str], text))) <= 2 * _BATCH_CHARACTERS
+    return False
+
+
 def _string_batches(text: object) -> Iterator[Sequence[str]]:
-    if isinstance(text, Packed):
-        yield text
+    if isinstance(text, Packed) or _is_one_batch(text):
+        yield cast(Sequence[str], text)
         return
     # Going through these would give keys, bytes or the names of columns.
     is_misleading = isinstance(text, Mapping | bytes | bytearray) or hasattr(type(text), "columns")
