@@ -172,7 +172,8 @@ def _open(path: Path) -> Scorer:
         return model.Model(path).scorer()
     # The mapped index outlives its files.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        return model.Model.import_arpa(Path(folder, "imported.duckdb"), path).scorer()
+        copy = Path(folder, "imported.duckdb")  # split as the original does, whatever the file says
+        return model.Model.import_arpa(copy, path, "whitespace", False, fold=False).scorer()
 
 
 def _needs_care(text: str) -> bool:

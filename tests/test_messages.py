@@ -1,5 +1,6 @@
 """Errors speak the caller's language, and commands end cleanly."""
 
+import ast
 import re
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
+from conftest import ROOT
 from helpers import json_rows
 
 from sqllm import SqllmError
@@ -86,3 +88,18 @@ def test_a_users_own_text_is_not_reworded(cli, build):
     with pytest.raises(SqllmError, match="no corpus '--append'"):
         model.remove("--append")
     assert "no corpus 'append=True'" in cli("remove", model.path, "append=True", status=1).stderr
+
+
+def test_the_library_names_no_flag_of_its_own():
+    """Outside `worded`, a flag in a string would reach those who call from Python."""
+    flag, found = re.compile(r"(?<!compile-lm )(?<![\w-])--[a-z]|`sqllm \w"), []
+    for path in set(ROOT.glob("sqllm/**/*.py")) - set(ROOT.glob("sqllm/cli/*")):
+        pending = [ast.parse(path.read_text("utf-8"))]
+        while pending:
+            node = pending.pop()
+            if isinstance(node, ast.Constant) and flag.search(str(node.value)):
+                found.append(f"{path.name}:{node.lineno}")
+            is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+            if not (is_docstring or getattr(getattr(node, "func", None), "id", "") == "worded"):
+                pending += ast.iter_child_nodes(node)
+    assert not found

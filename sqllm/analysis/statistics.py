@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from sqllm.corpus_names import Patterns, select, text_corpora
-from sqllm.errors import ModelError, OptionError, no_counts
+from sqllm.errors import ModelError, OptionError, no_counts, option
 from sqllm.settings import check_order
 from sqllm.store.corpora import all_corpora
 from sqllm.text.tokenizers import Tokenizer
@@ -38,7 +38,8 @@ def counts_of_counts(store: "Store", top: int) -> "Rows":
 def collocations(store: "Store", by: str, min_count: int, top: int) -> "Rows":
     if store.settings.order < 2:
         raise ModelError(
-            "collocations are pairs, but the model's order is 1: create one with --order 2"
+            "collocations are pairs, but the model's order is 1: "
+            f"create one with {option('order', 2)}"
         )
     measure = _measure(by, "log-likelihood", "pmi", "t-score")
     query = (

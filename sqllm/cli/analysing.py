@@ -13,7 +13,8 @@ from sqllm.cli.options import (
     open_model,
     with_options,
 )
-from sqllm.cli.output import print_result
+from sqllm.cli.output import Format, NgramFormat, print_lines, print_result
+from sqllm.errors import OptionError
 from sqllm.text.sources import TextFile
 
 Top = Annotated[int, Option(help="How many rows; 0 is all.")]
@@ -23,10 +24,12 @@ MinCount = Annotated[int, Option(help="Leave out what is rarer than this.")]
 @with_options
 def ngrams(
     model: ModelPath,
-    n: Annotated[int, Option("--n", "-n", help="The order.")] = 1,
+    n: Annotated[int | None, Option("--n", "-n", help="The order. Default: 1.")] = None,
     corpus: Annotated[str | None, Option(help="Count in this corpus alone.")] = None,
-    top: Top = 20,
-    format: OutputFormat = None,
+    top: Annotated[int | None, Option(help="How many rows; 0 is all. Default: 20.")] = None,
+    format: Annotated[
+        NgramFormat | None, Option(help="counts gives all n-grams of all orders up to -n.")
+    ] = None,
     *,
     budget: Budget,
 ) -> None:
@@ -34,7 +37,14 @@ def ngrams(
 
     Example: sqllm ngrams news.duckdb -n 2 --corpus monday
     """
-    print_result(open_model(model, **budget).ngrams(n, corpus, top), format)
+    opened = open_model(model, **budget)
+    if format != NgramFormat.COUNTS:
+        rows = opened.ngrams(1 if n is None else n, corpus, 20 if top is None else top)
+        print_result(rows, Format(format) if format else None)
+    elif top:
+        raise OptionError("a file of counts lists every n-gram: leave out --top")
+    else:
+        print_lines(opened.count_lines(n, corpus))
 
 
 @with_options

@@ -49,7 +49,7 @@ class Scorer:
         return score_records(text, bounds, bos, eos, keep_blank, rule, parts)
 
 
-def _halves(records: list[str]) -> list[list[str]]:
+def _halves(records: Sequence[str]) -> list[Sequence[str]]:
     """So that even a single batch keeps two threads busy."""
     middle = len(records) // 2
     return [records[:middle], records[middle:]] if middle else [records]

@@ -147,8 +147,7 @@ def arriving(text: Text) -> Iterator[Records]:
         yield from record_batches(some, whole=False)
 
 
-def batches(text: Text) -> Iterator[Any]:
-    """Sequences of strings."""
+def batches(text: Text) -> Iterator[Sequence[str]]:
     return (batch.texts for batch in record_batches(text, whole=False))
 
 
