@@ -8,6 +8,7 @@ from typing import Any, Self
 from sqllm.errors import ModelError, OptionError, option
 
 MAX_ORDER = 10
+MAX_LENGTH = 50  # of the n-grams that are counted in stored sentences
 MAX_VOCABULARY = 50_000_000
 MAX_NGRAMS = 10**9  # where each needs weights of its own: ARPA files and Katz backoff
 DEFAULT_ORDER = 3

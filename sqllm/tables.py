@@ -32,6 +32,10 @@ corpora = _view("corpora", name=Text, sentences=BigInteger, tokens=BigInteger)
 vocabulary = _view("vocabulary", word=Text, count=BigInteger)
 ngrams = _view("ngrams", **_NGRAM, count=BigInteger, adjusted_count=BigInteger)
 corpus_ngrams = _view("corpus_ngrams", corpus=Text, **_NGRAM, count=BigInteger)
+sentences = _view(
+    "sentences", corpus=Text, sentence=BigInteger, tokens=BigInteger, text=Text, count=BigInteger
+)
+word_classes = _view("word_classes", **{"classes": Integer, "class": Integer, "word": Text})
 counts_of_counts = _view("counts_of_counts", n=Integer, count=BigInteger, ngrams=BigInteger)
 probabilities = _view("probabilities", **_NGRAM, probability=Double)
 discounts = _view("discounts", n=BigInteger, d1=Double, d2=Double, d3=Double, estimated=Boolean)

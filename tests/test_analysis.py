@@ -112,6 +112,10 @@ def test_report_escapes_text(page):
     assert "&lt;script&gt;alert(1)" in html
     assert "{{7*7}}" in html
     assert "天 气" in html
+    assert "Collocations" in html
+    assert "Unknown words: " in html
+    assert "&lt;s&gt;" not in html
+    assert "<bdi>。</bdi>" not in html
 
 
 def test_report_opens_without_console_messages(page, tmp_path):

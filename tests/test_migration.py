@@ -70,6 +70,9 @@ def test_a_frozen_model_answers_as_it_did_and_can_be_updated(frozen, kind):
     if kind == "imported":  # which had no corpus
         answers["rows"]["from corpora"] = [{"name": "imported", "sentences": None, "tokens": None}]
 
+    if kind == "sentencepiece":  # words that are no pieces gave no rows, and now give an error
+        del answers["rows"]["from next_words('in the')"], answers["rows"]["from concordance('the')"]
+
     def assert_as_before():
         for options, scores in answers["scores"]:
             assert model.score_many(answers["probes"], **options) == pytest.approx(scores), options
@@ -185,14 +188,13 @@ def test_views_come_and_go_without_a_migration(build, ship):
 
 
 def test_new_views_never_cost_the_user_anything(frozen, ship, caplog):
-    search = views.Definition("main.search", "-- Ours.\nselect x", "x")
     twice = views.Definition("main.twice", "-- Ours.\nselect x", "x")
-    ship(*map(view, ("sentences", "notes", "word_classes", "frequent")), search, twice)
+    ship(*map(view, ("notes", "frequent")), twice)
     with as_it_is(frozen("users_objects")) as store:
         store.execute("create table frequent_user as select 1")
         frequent = rows(store, "from frequent order by all")
         schema.upgrade(store)
-        assert rows(store, "from word_classes union all from frequent") == [("ours",)] * 2
+        assert rows(store, "select word from word_classes union all from frequent") == [("ours",)]
         assert rows(store, "from word_classes_user") == [("rain", "noun")]
         assert rows(store, "from frequent_user2 order by all") == frequent
         assert rows(store, "from annotated") == [("mine", "first")]
@@ -281,7 +283,9 @@ def test_an_imported_models_views_show_its_first_arpa_corpus_at_any_order(frozen
         assert [rows(store, f"from {name} order by all") for name in relations] == before
         store.execute("delete from _store.corpora where corpus_id = 1")
         assert rows(store, "select n from ngrams order by n") == [(1,), (10,)]
-        assert rows(store, f"from next_words('a {'la ' * 9}')") == [("la", None, 0.01)]
+        assert rows(store, f"from next_words('a {'la ' * 9}')") == [
+            ("la", None, 0.01, " ".join(["la"] * 9))
+        ]
 
 
 def test_creating_loads_no_alembic_and_updating_no_sqlalchemy(tmp_path):

@@ -36,7 +36,7 @@ def test_every_public_view_reads_from_a_copy(client):
 
 
 def test_next_words_uses_the_end_of_a_long_history(client):
-    expected = [("fox", 1, pytest.approx(0.35)), ("hen", 1, pytest.approx(0.35))]
+    expected = [(word, 1, pytest.approx(0.35), "red") for word in ("fox", "hen")]
     assert client("from next_words('red')") == client("from next_words('a big red')") == expected
     assert client("from next_words('blue')") == []
 
@@ -61,7 +61,7 @@ print([connection.execute(query).fetchall() for query in sys.argv[2:]])
 def test_an_older_client_gets_the_same_rows(build, smoothing):
     if not (python := os.environ.get("SQLLM_OLD_DUCKDB_PYTHON")):
         pytest.skip("needs SQLLM_OLD_DUCKDB_PYTHON, a Python with DuckDB 1.4")
-    model = build("red fox / red hen", order=3)
+    model = build("red fox / red hen", order=3, tokenizer="standard", lowercase=True)
     model.add(["a red hen"], "more")
     model.configure("smoothing", smoothing)
     views = model.sql(
@@ -72,6 +72,12 @@ def test_an_older_client_gets_the_same_rows(build, smoothing):
         "keywords('more')",
         "concordance('red')",
         "collocations(min_count := 1)",
+        "collocations(min_count := 1, corpus := 'more', words_only := true)",
+        "keywords('more', n := 2)",
+        "ngram_counts(4)",
+        "search('R* _', ignore_case := true)",
+        "trends(['red', 'a red hen </s>'])",
+        "overlap(['a red fox', 'Red hen'], n := 2)",
     ]
     queries = [f"from {name} order by all" for name in [*(name for (name,) in views), *macros]]
     theirs = subprocess.check_output([python, "-c", OLD_CLIENT, model.path, *queries], text=True)

@@ -15,13 +15,25 @@ import parts
 import queries
 import records
 import scale
+import searching
 import smoothing
 from builds import Models
 from measuring import Bench, describe_machine
 
 SECTIONS = {
     module.__name__: module.run_all
-    for module in (core, inputs, records, parts, smoothing, queries, ecosystem, scale, calls)
+    for module in (
+        core,
+        inputs,
+        records,
+        parts,
+        smoothing,
+        queries,
+        searching,
+        ecosystem,
+        scale,
+        calls,
+    )
 }
 
 

@@ -1,93 +1,96 @@
-"""Sorted and limited calls to the analysis views and macros that the model file holds."""
+"""Questions about counts: sorted and limited calls to the macros that the model file holds."""
 
-from typing import TYPE_CHECKING
-
-from sqllm.corpus_names import Patterns, select, text_corpora
-from sqllm.errors import ModelError, OptionError, no_counts, option
-from sqllm.settings import check_order
+from sqllm.analysis.asking import call, check_length, chosen, limit, require_sentences
+from sqllm.corpus_names import Patterns, text_corpora
+from sqllm.errors import ModelError, OptionError, option
+from sqllm.settings import MAX_NGRAMS
+from sqllm.store.connection import Store
 from sqllm.store.corpora import all_corpora
-from sqllm.text.tokenizers import Tokenizer
+from sqllm.store.views import own_view
+from sqllm.support.rows import Rows
 
-if TYPE_CHECKING:
-    from sqllm.store.connection import Store
-    from sqllm.support.rows import Rows
-
-
-def ngrams(store: "Store", n: int, corpus: Patterns | None, top: int) -> "Rows":
-    values: dict[str, object] = {"n": check_order(n, store.settings.order), "top": _limit(top)}
-    source = "ngrams where n = $n"
-    if corpus is not None:
-        values["corpora"] = _with_counts(store, corpus)
-        source = (
-            "(select ngram, sum(count)::bigint as count from corpus_ngrams "
-            "where n = $n and list_contains($corpora, corpus) group by ngram)"
-        )
-    return store.rows(
-        f"select ngram, count from {source} order by count desc, ngram limit $top", values
-    )
+_AMPLE = 50  # times the rows wanted, as `words_only` may leave many out
 
 
-def counts_of_counts(store: "Store", top: int) -> "Rows":
+def ngrams(store: Store, n: int, corpus: Patterns | None, top: int, words_only: bool) -> Rows:
+    n, names = check_length(n), chosen(store, corpus)
+    if n > store.settings.order:
+        require_sentences(store, names)
+    query = "from {} order by count desc, ngram limit $1"
+    filters = {"corpus": names, "words_only": words_only, "partial": True}
+    for least in _least_counts(store, n, limit(top), names is None):
+        rows = call(store, "ngram_counts", query, limit(top), n=n, min_count=least, **filters)
+        if len(rows) == top:
+            break
+    return rows
+
+
+def _least_counts(store: Store, n: int, top: int | None, is_pooled: bool) -> list[int]:
+    """Counts that the top rows may all reach, highest first. Most n-grams need not be spelled."""
+    if top is None:
+        return [1]
     query = (
-        "from counts_of_counts qualify "
-        "coalesce(row_number() over (partition by n order by count) <= ?, true) order by all"
+        f"select count from {own_view(store, 'counts_of_counts')} where n = ? "
+        "qualify sum(ngrams) over (order by count desc) >= ? order by count desc limit 1"
     )
-    return store.rows(query, [_limit(top)])
+    ample = is_pooled and store.value(query, [n, _AMPLE * min(top, MAX_NGRAMS)])
+    return sorted({ample or 1, 2, 1}, reverse=True)
 
 
-def collocations(store: "Store", by: str, min_count: int, top: int) -> "Rows":
+def counts_of_counts(store: Store, top: int, corpus: Patterns | None, words_only: bool) -> Rows:
+    names, most = chosen(store, corpus), limit(top)
+    query = "select n, count, ngrams from {} where n = $1 order by count limit $2"
+    orders = range(1, store.settings.order + 1)
+    if names is None and not words_only:
+        stored = query.format(own_view(store, "counts_of_counts"))
+        return Rows.concatenate(store.rows(stored, [n, most]) for n in orders)
+    query = "select $1::int as n, count, count(*) as ngrams from {} group by count order by count"
+    filters = {"corpus": names, "words_only": words_only}
+    return Rows.concatenate(
+        call(store, "ngram_counts", f"{query} limit $2", n, most, n=n, **filters) for n in orders
+    )
+
+
+def collocations(
+    store: Store, by: str, min_count: int, top: int, corpus: Patterns | None, words_only: bool
+) -> Rows:
     if store.settings.order < 2:
         raise ModelError(
             "collocations are pairs, but the model's order is 1: "
             f"create one with {option('order', 2)}"
         )
     measure = _measure(by, "log-likelihood", "pmi", "t-score")
-    query = (
-        "select * exclude (history, word) from collocations(min_count := ?) "
-        f"order by {measure} desc, ngram limit ?"
-    )
-    return store.rows(query, [min_count, _limit(top)])
+    query = f"select * exclude (history, word) from {{}} order by {measure} desc, ngram limit $1"
+    filters = {"corpus": chosen(store, corpus), "words_only": words_only}
+    return call(store, "collocations", query, limit(top), min_count=min_count, **filters)
 
 
 def keywords(
-    store: "Store", corpus: Patterns, against: Patterns | None, by: str, min_count: int, top: int
-) -> "Rows":
-    studied = _with_counts(store, corpus)
-    others = text_corpora(all_corpora(store)) if against is None else _with_counts(store, against)
+    store: Store,
+    corpus: Patterns,
+    against: Patterns | None,
+    by: str,
+    min_count: int,
+    top: int,
+    n: int,
+    words_only: bool,
+) -> Rows:
+    studied = chosen(store, corpus) or []
+    others = chosen(store, against) or text_corpora(all_corpora(store))
     if not (others := [name for name in others if name not in studied]):
         raise ModelError(f"there is nothing to compare {corpus!r} with: add or name another corpus")
+    if (n := check_length(n)) > store.settings.order:
+        require_sentences(store, studied)
+        require_sentences(store, others)
     query = (
-        "from keywords(?, against := ?) where log_ratio > 0 and count >= ? "
-        f"order by {_measure(by, 'log-likelihood', 'log-ratio')} desc, word limit ?"
+        "from {} where log_ratio > 0 and count >= $1 "
+        f"order by {_measure(by, 'log-likelihood', 'log-ratio')} desc, word limit $2"
     )
-    return store.rows(query, [studied, others, min_count, _limit(top)])
-
-
-def concordance(store: "Store", phrase: str, width: int, top: int) -> "Rows":
-    tokens = Tokenizer(store.settings).words(phrase)
-    if not tokens:
-        raise OptionError(f"the phrase {phrase!r} has no word: give at least one")
-    if not 0 <= width <= 1000:
-        raise OptionError(f"width cannot be {width}: give a number of tokens from 0 to 1000")
-    query = "from concordance(?, width := ?, max_rows := ?)"
-    return store.rows(query, [" ".join(tokens), width, _limit(top)])
-
-
-def _with_counts(store: "Store", patterns: Patterns) -> list[str]:
-    corpora = all_corpora(store)
-    for name in (names := select(patterns, corpora)):
-        if corpora[name].arpa_order:
-            raise no_counts(f"the corpus {name!r}", "a statistic")
-    return names
+    filters = {"corpus": studied, "against": others, "words_only": words_only, "partial": True}
+    return call(store, "keywords", query, min_count, limit(top), n=n, **filters)
 
 
 def _measure(name: str, *valid: str) -> str:
     if name.replace("_", "-") not in valid:
         raise OptionError(f"unknown measure {name!r}: use one of {', '.join(valid)}")
     return name.replace("-", "_")
-
-
-def _limit(top: int) -> int | None:
-    if top < 0:
-        raise OptionError(f"top cannot be {top}: give a number of rows, or 0 for all")
-    return top or None

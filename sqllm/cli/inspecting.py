@@ -1,13 +1,12 @@
 """Commands that show what a model holds."""
 
-from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument
 
 from sqllm.cli.options import Budget, ModelPath, OutputFormat, open_model, with_options
-from sqllm.cli.output import Format, print_rows, resolve, write
+from sqllm.cli.output import Format, print_batches, print_rows, resolve, write
 from sqllm.support.paths import STDIN
 
 
@@ -49,6 +48,4 @@ def sql(
 
     if query == STDIN:
         query = "".join(read_blocks(Path(STDIN), Decoding()))
-    batches = open_model(model, **budget).sql_batches(query)
-    first = next(batches)
-    print_rows(first.columns, chain([first], batches), format)
+    print_batches(open_model(model, **budget).sql_batches(query), format)

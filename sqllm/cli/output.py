@@ -3,10 +3,12 @@
 import json
 import math
 import re
+import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from enum import StrEnum
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from sqllm.cli.terminal import UNPRINTABLE, bar, printable
@@ -49,6 +51,11 @@ def print_rows(columns: Sequence[str], batches: Batches, format: Format | None) 
 
 def print_result(rows: "Rows", format: Format | None) -> None:
     print_rows(rows.columns, [rows], format)
+
+
+def print_batches(batches: Iterator["Rows"], format: Format | None) -> None:
+    first = next(batches)
+    print_rows(first.columns, chain([first], batches), format)
 
 
 def print_lines(batches: Iterable[list[str]]) -> None:
@@ -137,31 +144,21 @@ def _strict(value: Any) -> Any:
 
 
 def _table(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
-    from rich.cells import cell_len
+    from sqllm.cli.table import Kind, Table
 
-    widths = [0] * len(columns)
-    numeric: list[bool] = []
+    window = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    contexts = {"before": Kind.BEFORE, "after": Kind.AFTER} if "match" in columns else {}
+    table = None
     for rows in batches:
-        lines = [list(map(_table_cell, row)) for row in rows]
-        if first := not numeric:
-            numeric = [any(_is_number(row[place]) for row in rows) for place in range(len(columns))]
-            lines.insert(0, list(map(printable, columns)))
-        for line in lines:
-            widths = list(map(max, widths, map(cell_len, line)))
-        if first:
-            rule = list(widths)
-            if not numeric[-1]:  # a last column of text is not padded, and may be very long
-                rule[-1] = min(rule[-1], max(cell_len(lines[0][-1]), 24))
-            lines.insert(1, ["-" * width for width in rule])
-        yield [
-            "  ".join(
-                " " * (width - cell_len(cell)) + cell
-                if right
-                else cell + " " * (width - cell_len(cell))
-                for cell, width, right in zip(line, widths, numeric, strict=True)
-            ).rstrip()
-            for line in lines
-        ]
+        if not table:
+            kinds = [
+                Kind.NUMBER
+                if any(_is_number(row[place]) for row in rows)
+                else contexts.get(name, Kind.TEXT)
+                for place, name in enumerate(columns)
+            ]
+            table = Table(list(map(printable, columns)), kinds, window)
+        yield table.lines([list(map(_table_cell, row)) for row in rows])
 
 
 def _table_cell(value: Any) -> str:

@@ -12,6 +12,7 @@ from sqllm.lifecycle.files import ModelFiles
 from sqllm.model.exports import ExportMethods
 from sqllm.model.queries import QueryMethods
 from sqllm.model.scores import ScoreMethods
+from sqllm.model.statistics import StatisticsMethods
 from sqllm.model.streams import StreamMethods
 from sqllm.settings import DEFAULT_ORDER, DEFAULT_TOKENIZER
 from sqllm.support.paths import StrPath, model_path
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from sqllm.store.word_list import WordList
 
 
-class Model(StreamMethods, ScoreMethods, QueryMethods, ExportMethods):
+class Model(StreamMethods, ScoreMethods, QueryMethods, StatisticsMethods, ExportMethods):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
     `memory` and `threads` bound its work, and `timeout` its wait for another connection.

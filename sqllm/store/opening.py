@@ -28,12 +28,16 @@ _HARDENED: dict[str, Any] = {
 }
 
 
+def spill_folder(beside: Path) -> Path:
+    """The system's temporary folder is the second choice, as it may be small, or in memory."""
+    return beside.parent if may(beside.parent, os.W_OK) else Path(tempfile.gettempdir())
+
+
 @contextmanager
 def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     """A private, empty instance within the budget, and the folder that it spills to."""
-    # The system's temporary folder may be small, or in memory.
-    writable = may(beside.parent, os.W_OK)
-    with draft_of(beside if writable else Path(tempfile.gettempdir(), "sqllm")) as spill:
+    folder = spill_folder(beside)
+    with draft_of(beside if folder == beside.parent else folder / "sqllm") as spill:
         limit = f"{int(resources.memory * DUCKDB_SHARE)}B" if resources.memory else _DEFAULT_LIMIT
         budget: dict[str, Any] = {
             "memory_limit": limit,

@@ -19,6 +19,19 @@ from sqllm.store.connection import STORAGE_VERSION, Store
 from sqllm.store.format import views_digest
 from sqllm.support.templates import summary
 
+_FILTERS = "corpus := null, words_only := false"
+# The table macros that ask about counts and text, with their parameters.
+QUESTIONS = {
+    "ngram_counts": f"n, min_count := 1, {_FILTERS}, partial := false",
+    "collocations": f"min_count := 5, {_FILTERS}",
+    "keywords": "corpus, against := null, n := 1, words_only := false, partial := false",
+    "concordance": "phrase, width := 5, max_rows := null, pattern := false, "
+    f"ignore_case := false, {_FILTERS}",
+    "search": f"pattern, ignore_case := false, {_FILTERS}, partial := false",
+    "trends": f"phrases, {_FILTERS}",
+    "overlap": f"lines, n := 13, {_FILTERS}, partial := false",
+}
+
 
 class Definition(NamedTuple):
     name: str  # with its schema
@@ -70,6 +83,18 @@ def differences(store: Store) -> list[str]:
     return [d.name.removeprefix("main.") for d in wanted if (d.kind, d.name) not in right + users]
 
 
+def own_view(store: Store, name: str, /, **variables: object) -> str:
+    """A view as a subquery, for sqllm's own use: in the file, its name may be the user's."""
+    return f"({_render(store, name, **variables)})"
+
+
+def own_macro(store: Store, name: str, /, **variables: object) -> str:
+    """The same for one of the `QUESTIONS`, as a name to call. It takes text as tokens."""
+    query = _render(store, name, tokenized=True, **variables)
+    store.execute(f"create or replace temp macro own_{name}({QUESTIONS[name]}) as table {query}")
+    return f"temp.own_{name}"
+
+
 def definitions(store: Store) -> Iterator[Definition]:
     """Each comes after those that it reads."""
     yield _define(store, "settings")
@@ -84,15 +109,16 @@ def _of_counts(store: Store) -> Iterator[Definition]:
         yield Definition(f"_store.ngrams_{n}", store.render("store/views/ngrams_n", n=n))
     for name in ("vocabulary", "ngrams", "corpus_ngrams", "counts_of_counts"):
         yield _define(store, name)
+    yield _define(store, "sentences")
+    yield _define(store, "word_classes")
     for method in METHODS.values():
         query = store.render("store/views/probabilities_of_method", method=method)
         yield Definition(f"main.probabilities_{method.sql_name}", query)
     yield _define(store, "parameters", methods=METHODS.values())
     yield _define(store, "discounts", method=METHODS[DEFAULT_SMOOTHING])
-    yield _define(store, "keywords", "corpus, against := null")
-    yield _define(store, "concordance", "phrase, width := 5, max_rows := null")
-    if store.settings.order > 1:
-        yield _define(store, "collocations", "min_count := 5")
+    for name, parameters in QUESTIONS.items():
+        if name != "collocations" or store.settings.order > 1:
+            yield _define(store, name, parameters)
 
 
 def _of_default(store: Store) -> Iterator[Definition]:
@@ -110,8 +136,12 @@ def _of_default(store: Store) -> Iterator[Definition]:
 def _define(
     store: Store, file: str, parameters: str | None = None, /, **variables: object
 ) -> Definition:
-    query = store.render(f"store/views/{file}", **variables)
+    query = _render(store, file, tokenized=False, **variables)
     return Definition(f"main.{file.rpartition('/')[2]}", query, parameters)
+
+
+def _render(store: Store, file: str, /, **variables: object) -> str:
+    return store.render(f"store/views/{file}", settings=store.settings, **variables)
 
 
 def _create(store: Store, catalog: Catalog, wanted: Iterable[Definition]) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from sqllm.settings import BOS_ID, EOS_ID, STATISTICS, UNK_ID
+from sqllm.settings import BOS_ID, EOS_ID, MAX_LENGTH, STATISTICS, UNK_ID
 
 PACKAGE = Path(__file__).parent.parent
 
@@ -40,6 +40,7 @@ _environment.globals.update(
     suffix_as_ngram=suffix_as_ngram,
     upto=lambda last, first=1: range(first, last + 1),
     STATISTICS=STATISTICS,
+    MAX_LENGTH=MAX_LENGTH,
     UNK=UNK_ID,
     BOS=BOS_ID,
     EOS=EOS_ID,

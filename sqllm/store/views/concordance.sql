@@ -1,45 +1,54 @@
--- One row is an occurrence of a phrase (tokens joined by one space), with up to `width` tokens
--- on each side. max_rows limits the number of rows.
-with wanted as (
-    select shift - 1 as shift, coalesce(word_id, -1) as word_id
-    from (select string_split(phrase, ' ') as typed),
-        unnest(typed) with ordinality as t(word, shift)
-    left join _store.vocabulary using (word)
+-- One row is an occurrence of a phrase, with up to `width` tokens on each side. With `pattern`,
+-- the phrase is read as `search` reads it. max_rows limits the number of rows.
+--
+{% from "store/views/shared/corpora.sql" import ids_of %}
+{% from "store/views/shared/matches.sql" import matches with context %}
+{% from "store/views/shared/typed.sql" import escaped, tokens_of with context %}
+with chosen as {{ ids_of("corpus") }},
+
+texts as (
+    select
+        1 as text_number,
+        case when pattern then phrase::varchar else {{ escaped("phrase::varchar") }} end
+            as typed_text
 ),
 
--- The tokens of the sentences that have the phrase's first and last word.
-tokens as (
-    select corpus_id, sentence, unnest(word_ids) as word_id, unnest(range(len(word_ids))) as place
-    from _store.sentences
-    where list_contains(word_ids, (select arg_min(word_id, shift) from wanted))
-        and list_contains(word_ids, (select arg_max(word_id, shift) from wanted))
+{{ tokens_of(patterns=true) }},
+
+patterns as (
+    from typed
 ),
 
-occurrences as (
-    select name, corpus_id, sentence, place - shift as start, start + count(*) as stop
-    from tokens
-    join wanted using (word_id)
+{{ matches("ignore_case", "words_only", margin="width") }},
+
+earliest as (
+    select name, sentence, start, start + size - 1 as stop, count, first_shown, ids
+    from matches
     join _store.corpora using (corpus_id)
-    group by name, corpus_id, sentence, start
-    having count(*) = (select count(*) from wanted)
     order by name, sentence, start
     limit max_rows
 ),
 
-surroundings as (
-    select name, sentence, start, stop, place, word
-    from (select *, unnest(range(start - width, stop + width)) as place from occurrences)
-    join tokens using (corpus_id, sentence, place)
+shown as (
+    select
+        name,
+        sentence,
+        start,
+        count,
+        coalesce(string_agg(word, ' ' order by place) filter (place < start), '') as before,
+        string_agg(word, ' ' order by place) filter (place between start and stop) as match,
+        coalesce(string_agg(word, ' ' order by place) filter (place > stop), '') as after,
+        sum(count) over (order by name, sentence, start) - count as earlier
+    from (
+        select * exclude (ids), unnest(ids) as word_id,
+            first_shown - 1 + generate_subscripts(ids, 1) as place
+        from earliest
+    )
     join _store.vocabulary using (word_id)
-    where word_id not in ({{ BOS }}, {{ EOS }}) or place between start and stop - 1
+    group by name, sentence, start, count
 )
 
-select
-    name as corpus,
-    sentence,
-    coalesce(string_agg(word, ' ' order by place) filter (place < start), '') as before,
-    string_agg(word, ' ' order by place) filter (place between start and stop - 1) as match,
-    coalesce(string_agg(word, ' ' order by place) filter (place >= stop), '') as after
-from surroundings
-group by name, sentence, start
+-- A sentence that counts several times is shown that often.
+select name as corpus, sentence, before, match, after
+from (select *, unnest(range(least(count, max_rows - earlier)::bigint)) from shown)
 order by name, sentence, start

@@ -1,6 +1,6 @@
 -- One row is an n-gram in one corpus, with its raw count there.
 --
-{% from "store/views/spelling.sql" import spelled, join_words %}
+{% from "store/views/shared/spelling.sql" import spelled, join_words %}
 {% for n in upto(order) %}
 select name as corpus, {{ spelled(n) }}, count
 from (

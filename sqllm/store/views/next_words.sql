@@ -1,12 +1,12 @@
 -- One row is a word seen after the history, with its count and probability, likeliest first.
--- The history is tokens joined by one space; only its last {{ order - 1 }} matter.
+-- Only the history's last {{ order - 1 }} tokens matter: the column `history` has those.
 --
 -- This is the recursion of `probabilities`, for the suffixes of one history alone.
 {% from "smoothing/sql/shared.sql" import combined, history_columns, kind with context %}
 with
 {% include "smoothing/sql/inputs.sql" %},
 
-{% include "store/views/history.sql" %}
+{% include "store/views/shared/history.sql" %}
 
 followers as (
     select 1 as n, w1 as word_id, count, adjusted_count
@@ -75,7 +75,8 @@ select
             'backoff': 0
         },
         {'own': 1 / vocabulary_size, 'backoff': 0::double}
-    ).own as probability
+    ).own as probability,
+    (select coalesce(string_agg(token, ' ' order by back desc), '') from context) as history
 from asked_for
 join steps using (word_id)
 join _store.vocabulary using (word_id)

@@ -3,7 +3,7 @@
 -- Its values are scores, not probabilities: they do not sum to 1.
 {% endif %}
 --
-{% from "store/views/spelling.sql" import spelled, join_words %}
+{% from "store/views/shared/spelling.sql" import spelled, join_words %}
 with
 {% include "smoothing/sql/inputs.sql" %},
 {% include "smoothing/sql/recursion.sql" %}

@@ -1,6 +1,6 @@
 -- One row is p(word | history) for an n-gram that the ARPA file lists, with its backoff.
 --
-{% from "store/views/spelling.sql" import spelled, join_words %}
+{% from "store/views/shared/spelling.sql" import spelled, join_words %}
 {% from "store/views/imported/listed.sql" import listed %}
 {% for n in upto(order) %}
 select {{ spelled(n) }}, pow(10, log10_prob) as probability, pow(10, log10_backoff) as backoff

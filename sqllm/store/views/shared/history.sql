@@ -1,14 +1,17 @@
 -- `history_n` has the ids of the last n - 1 words of the macro's argument.
-typed as (
-    select list_reverse(list_filter(string_split(history, ' '), lambda part: part <> '')) as tokens
+{% from "store/views/shared/typed.sql" import tokens_of with context %}
+texts as (
+    select 1 as text_number, history::varchar as typed_text
 ),
+
+{{ tokens_of() }},
 
 -- `back` is 1 for the history's last word, 2 for the one before it, and so on.
 context as (
-    select back, word_id
+    select back, typed_tokens[-back] as token, word_id
     from typed
-    join range(1, {{ order }}) as places(back) on back <= len(tokens)
-    left join _store.vocabulary on word = tokens[back]
+    join range(1, {{ order }}) as places(back) on back <= len(typed_tokens)
+    left join _store.vocabulary on word = typed_tokens[-back]
 ),
 
 {% for n in upto(order, 2) %}

@@ -1,0 +1,61 @@
+"""Cuts a phrase or a pattern into the model's tokens, and writes those as the macros take them."""
+
+import re
+
+from sqllm.errors import OptionError
+from sqllm.settings import Settings
+from sqllm.text.sources import not_text
+from sqllm.text.tokenizers import Tokenizer
+
+_SIGN = re.compile(r"[_*\\]")
+_SIGN_AS_TYPED = re.compile(r"\\[_*\\]|[_*\\]")
+_PIECE = re.compile(r"([^\0\t-\r ]+)")  # between the spaces that every tokenizer knows
+_MARKER = re.compile("(</?s>)")
+
+
+class Phrases:
+    def __init__(self, settings: Settings) -> None:
+        self._tokenizer = Tokenizer(settings)
+        self._cuts_pieces = settings.tokenizer != "whitespace"
+
+    def literal(self, phrase: str) -> str:
+        return self._joined(phrase, self._tokens(self._checked(phrase)))
+
+    def pattern(self, pattern: str) -> str:
+        """No tokenizer knows wildcards, so they are kept from it. SQL cuts what has a star."""
+        tokens: list[str] = []
+        between = ""
+        for piece in _PIECE.split(self._checked(pattern)):
+            if piece == "_" or "*" in _SIGN_AS_TYPED.findall(piece):
+                tokens += [*self._tokens_with_signs(between), self._tokenizer.normalize(piece)]
+                between = ""
+            else:
+                between += piece
+        return self._joined(pattern, tokens + self._tokens_with_signs(between))
+
+    def _tokens_with_signs(self, text: str) -> list[str]:
+        """Cut the text without its backslashes, and put them back."""
+        typed = iter(_SIGN_AS_TYPED.findall(text))
+        tokens = self._tokens(_SIGN_AS_TYPED.sub(lambda sign: sign[0][-1], text))
+        return [_SIGN.sub(lambda sign: next(typed, f"\\{sign[0]}"), token) for token in tokens]
+
+    def _tokens(self, text: str) -> list[str]:
+        """With the sentence markers, which a tokenizer drops."""
+        parts = (_MARKER if self._cuts_pieces else _PIECE).split(text)
+        return [
+            token
+            for part in parts
+            for token in ([part] if _MARKER.fullmatch(part) else self._tokenizer.words(part))
+        ]
+
+    def _checked(self, text: str) -> str:
+        if not isinstance(text, str):
+            raise not_text(text)
+        self._tokenizer.encode(text)  # refuses bytes that were not decoded
+        return text
+
+    @staticmethod
+    def _joined(text: str, tokens: list[str]) -> str:
+        if not tokens:
+            raise OptionError(f"the phrase {text!r} has no word: give at least one")
+        return " ".join(tokens)

@@ -1,0 +1,92 @@
+"""Lays text out in aligned columns, within the width of a terminal."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cache
+from itertools import zip_longest
+
+from rich.cells import cell_len, chop_cells
+from rich.console import Console
+from rich.text import Text
+
+_GAP = "  "
+_LONGEST_WORD = 16  # cells; a column may get narrower than a word that is longer still
+_LONGEST_RULE = 24  # under a last column of text, which is not padded and may be very long
+_console = cache(Console)
+
+
+class Kind(Enum):
+    NUMBER = auto()
+    TEXT = auto()  # goes on in the next line
+    BEFORE = auto()  # the context of a match, which keeps to one line and loses its far end
+    AFTER = auto()
+
+
+class Table:
+    """Columns grow as batches of rows arrive. Without a `window`, they may be of any width."""
+
+    def __init__(self, header: Sequence[str], kinds: Sequence[Kind], window: int | None) -> None:
+        self._header, self._kinds, self._window = header, kinds, window
+        self._wanted, self._least = list(map(cell_len, header)), list(map(cell_len, header))
+        self._has_begun = False
+
+    def lines(self, rows: Sequence[Sequence[str]]) -> list[str]:
+        if (widths := self._widths(rows)) is None:
+            return [line for row in rows for line in self._as_list(row)]
+        if not self._has_begun:
+            rule = ["-" * width for width in widths]
+            if self._kinds[-1] != Kind.NUMBER:
+                rule[-1] = rule[-1][: max(cell_len(self._header[-1]), _LONGEST_RULE)]
+            rows, self._has_begun = [self._header, rule, *rows], True
+        return [line for row in rows for line in _aligned(row, widths, self._kinds)]
+
+    def _widths(self, rows: Sequence[Sequence[str]]) -> list[int] | None:
+        """The widest columns give way first. None if they cannot stand side by side."""
+        for place, cells in enumerate(zip(*rows, strict=True)):
+            self._wanted[place] = max(self._wanted[place], *map(cell_len, cells))
+            if self._window and self._kinds[place] in (Kind.NUMBER, Kind.TEXT):
+                longest = max(map(cell_len, set(" ".join(cells).split(" "))))
+                most = longest if self._kinds[place] == Kind.NUMBER else _LONGEST_WORD
+                self._least[place] = max(self._least[place], min(longest, most))
+        if not self._window:
+            return self._wanted
+        room = self._window - len(_GAP) * (len(self._header) - 1)
+        for most in range(room, 1, -1):
+            sizes = zip(self._wanted, self._least, strict=True)
+            if sum(widths := [max(min(wanted, most), least) for wanted, least in sizes]) <= room:
+                return widths
+        return None if rows else self._wanted
+
+    def _as_list(self, row: Sequence[str]) -> Iterable[str]:
+        """One column under another, and then a blank line."""
+        pairs = list(zip(self._header, row, strict=True))
+        names = max(map(cell_len, self._header))
+        room = max((self._window or 0) - names - len(_GAP), _LONGEST_WORD)
+        return [
+            *(line for pair in pairs for line in _aligned(pair, [names, room], [Kind.TEXT] * 2)),
+            "",
+        ]
+
+
+def _aligned(row: Sequence[str], widths: list[int], kinds: Sequence[Kind]) -> Iterator[str]:
+    for cells in zip_longest(*map(_fitted, row, widths, kinds), fillvalue=""):
+        yield _GAP.join(map(_padded, cells, widths, kinds)).rstrip()
+
+
+def _padded(cell: str, width: int, kind: Kind) -> str:
+    space = " " * (width - cell_len(cell))
+    return space + cell if kind in (Kind.NUMBER, Kind.BEFORE) else cell + space
+
+
+def _fitted(cell: str, width: int, kind: Kind) -> list[str]:
+    if cell_len(cell) <= width:
+        return [cell]
+    if kind == Kind.BEFORE:
+        return ["…" + _first_words(cell[::-1], width - 1)[::-1]]
+    if kind == Kind.AFTER:
+        return [_first_words(cell, width - 1) + "…"]
+    return [line.plain.rstrip() for line in Text(cell).wrap(_console(), width)]
+
+
+def _first_words(text: str, width: int) -> str:
+    return chop_cells(text, width + 1)[0].rpartition(" ")[0]
