@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm.index.choice import choose, is_listed
+from sqllm.index.choice import choose, grouping_of, is_listed
 from sqllm.index.counts import Counts
-from sqllm.index.snapshot import Snapshot
-from sqllm.indexing.deriving import count_part
+from sqllm.index.parts import NO_TABLE, Part
+from sqllm.index.snapshot import MEMBERSHIP_ARRAYS, Snapshot
+from sqllm.indexing.deriving import count_part, keys_in, membership_of
 from sqllm.indexing.fetching import columns, keys_of_ngrams, keys_of_words, window_starts
 from sqllm.kernels.compiler import Keys
 from sqllm.kernels.parts import UNSEEN
@@ -70,14 +71,26 @@ def _check_index(files: ModelFiles, store: Store) -> Finding:
 
 def _parts_agree(store: Store, snapshot: Snapshot) -> bool:
     manifest = snapshot.manifest
-    keys_by_id = keys_of_words(store, "_store.vocabulary", manifest.seed)
     for number, part in enumerate(manifest.parts):
         progress.report("Checking the index", number, len(manifest.parts))
         if not is_listed(part, manifest.corpora) and (counts := snapshot.counts(part)):
             schema = count_part(store, manifest, part).get("store", STORE)
-            if not _counts_agree(store, schema, counts, keys_by_id):
+            if not _counts_agree(store, schema, counts, keys_in(store, manifest, part)):
                 return False
+        if grouping_of(part) and not _membership_agrees(store, snapshot, part):
+            return False
     return True
+
+
+def _membership_agrees(store: Store, snapshot: Snapshot, part: str) -> bool:
+    prefix = snapshot.manifest.parts[part].id
+    if not (stored := snapshot.load(prefix, MEMBERSHIP_ARRAYS)):
+        return True  # another grouping's part has it, or it is yet to be derived
+    fresh = membership_of(store, snapshot.manifest, part)
+    keys = keys_of_words(store, "_store.vocabulary", snapshot.manifest.seed)
+    for arrays in (stored, fresh):  # the order of insertion shapes a table
+        arrays[0] = Part(arrays[0], NO_TABLE).classes_of(keys[keys != 0])
+    return all(map(np.array_equal, stored, fresh))
 
 
 def _counts_agree(store: Store, schema: str, counts: Counts, keys_by_id: Keys) -> bool:
@@ -94,7 +107,7 @@ def _counts_agree(store: Store, schema: str, counts: Counts, keys_by_id: Keys) -
 
 
 def _check_sums(files: ModelFiles, store: Store) -> Finding:
-    snapshot = files.derive(store, lambda manifest: choose(manifest, mix="").members, lexicon=True)
+    snapshot = files.derive(store, lambda manifest: choose(manifest, mix="").needs, lexicon=True)
     choice = choose(snapshot.manifest, mix="")
     if not choice.method.sums_to_one:
         return Finding("sums", True, f"not expected of {choice.method.name}")

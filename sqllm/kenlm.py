@@ -190,7 +190,9 @@ def _decoded(text: Words) -> str:
 
 
 def _stepper(scorer: Scorer) -> Callable[[State, str, State], float]:
-    parts, order, forgets = scorer.mixture.for_kernel, scorer.order, scorer.method.fits_arpa
+    parts, order = scorer.mixture.for_kernel, scorer.order
+    # Words that were never seen together may have classes that were.
+    forgets = scorer.method.fits_arpa and not scorer.mixture.class_parts
     keys = State()._keys
     step = compiled_for(advance, b"", keys, keys, parts, order, forgets)
     normalize = scorer.tokenizer.normalize

@@ -8,6 +8,10 @@ from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
+from sqllm.fitted import Gate
+from sqllm.lifecycle.writing import configuring
+from sqllm.store.configuration import write_fitted
+
 SAMPLES = Path(__file__).parent.parent / "scripts" / "samples"
 FROZEN = Path(__file__).parent / "formats"  # written by scripts/freeze_models.py
 
@@ -20,6 +24,23 @@ def random_lines(seed, count, words=12, longest=8):
     return [
         " ".join(rng.choices(vocabulary, weights, k=rng.randint(1, longest))) for _ in range(count)
     ]
+
+
+def patterned_lines(seed, count, topical=False):
+    """Sentences of determiners, nouns and verbs. In topical text, a few nouns last for a while."""
+    rng, lines = random.Random(seed), []
+    for line in range(count):
+        if line % 30 == 0:
+            nouns = rng.sample(range(30), 4 if topical else 30)
+        phrases = [f"d{rng.randrange(3)} n{rng.choice(nouns)}" for _ in range(rng.randint(1, 2))]
+        lines.append(f"{phrases[0]} v{rng.randrange(15)} {' '.join(phrases[1:])}".strip())
+    return lines
+
+
+def set_gate(model, name, coefficients):
+    with configuring(model._files) as store:
+        write_fitted(store, name, Gate("", 0, [], coefficients)._asdict())
+    model.refresh()
 
 
 def read_lines(path):

@@ -7,6 +7,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import adapting
 import calls
 import core
 import ecosystem
@@ -28,6 +29,7 @@ SECTIONS = {
         records,
         parts,
         smoothing,
+        adapting,
         queries,
         searching,
         ecosystem,

@@ -83,7 +83,10 @@ def tune(
     scoring: Scoring,
     budget: Budget,
 ) -> None:
-    """Fit parameters to held-out text, and store them. With --mix, fit the weights of corpora.
+    """Fit parameters to held-out text, and store them.
+
+    With --mix, --classes or --cache, fit those instead: the weights of corpora, word classes, the
+    cache's weights.
 
     Example: sqllm tune news.duckdb held_out.txt
     """
@@ -101,7 +104,7 @@ def compare(
     scoring: Scoring,
     budget: Budget,
 ) -> None:
-    """Print a text's perplexity under each method and order.
+    """Print a text's perplexity under each method and order, and with classes and the cache.
 
     Example: sqllm compare news.duckdb friday.txt
     """

@@ -87,6 +87,11 @@ GROUPS: dict[type, dict[str, tuple[type, str]]] = {
             str,
             'Mix corpora or patterns: NAME=WEIGHT,... or * for all. "" ignores a stored mixture.',
         ),
+        "classes": (
+            bool,
+            "Mix in word classes. Default: yes, once `tune --classes` has made them.",
+        ),
+        "cache": (bool, "Make words that were just read likelier. A plain text is one document."),
     },
     Limits: _LIMITS,
     Budget: {
@@ -119,7 +124,7 @@ def with_options(command: Command) -> Command:
             name,
             inspect.Parameter.KEYWORD_ONLY,
             default=None,
-            annotation=Annotated[type_ | None, Option(f"--{name.replace('_', '-')}", help=help)],
+            annotation=Annotated[type_ | None, Option(_flags(name), help=help)],
         )
         for group in groups.values()
         for name, (type_, help) in group.items()
@@ -135,6 +140,11 @@ def with_options(command: Command) -> Command:
     vars(regrouped)["__signature__"] = signature.replace(parameters=parameters)
     regrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return regrouped
+
+
+def _flags(name: str) -> str:
+    flag = name.replace("_", "-")
+    return f"--{flag}/--no-{flag}" if name == "classes" else f"--{flag}"
 
 
 def streamed(path: Path, reading: ReadingOptions) -> TextFile:

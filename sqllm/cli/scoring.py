@@ -97,4 +97,5 @@ def explain(
     steps = open_model(model, **budget).explain(text, **scoring)
     if resolve(format) == Format.TABLE and in_colour():
         write(" ".join(by_surprisal(step.word, step.log10_prob) for step in steps) + "\n\n")
-    print_rows(steps[0]._fields, [steps], format)
+    end = None if steps[0].shares else -1  # one part alone has no shares
+    print_rows(steps[0]._fields[:end], [[step[:end] for step in steps]], format)

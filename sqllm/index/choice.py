@@ -1,5 +1,7 @@
 """Settles which parts some scoring options ask for, and what they leave to the model's settings."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from sqllm.corpus_names import (
@@ -13,12 +15,14 @@ from sqllm.corpus_names import (
     select,
     text_corpora,
 )
-from sqllm.errors import ModelError, OptionError, no_counts, option
+from sqllm.errors import ModelError, OptionError, no_counts, option, worded
+from sqllm.fitted import CACHE, CLASSES, Coefficients, coefficients_of, groupings_of
 from sqllm.index.manifest import POOLED, Manifest
 from sqllm.settings import DEFAULT_SMOOTHING, check_order
-from sqllm.smoothing.registry import IMPORTED, Method, find_method
+from sqllm.smoothing.registry import IMPORTED, Form, Method, find_method
 
 _SEPARATOR = "\n"  # between the patterns in a part's name; no corpus has one in its own
+_GROUPING = "\0"  # in a class part's name, between that of its text and the size of its grouping
 
 
 class Member(NamedTuple):
@@ -33,7 +37,14 @@ class Member(NamedTuple):
 
 class Choice(NamedTuple):
     method: Method  # of the parts that have counts
-    members: list[Member]
+    members: list[Member]  # the word parts
+    class_members: Sequence[Member] = ()  # whose shares come from their gate
+    class_gate: Coefficients | None = None
+    cache_gate: Coefficients | None = None  # None until it is tuned
+
+    @property
+    def needs(self) -> list[Member]:
+        return [*self.members, *self.class_members]
 
     @property
     def order(self) -> int:
@@ -46,6 +57,8 @@ def choose(
     order: int | None = None,
     corpus: Patterns | None = None,
     mix: Mix | None = None,
+    classes: bool | None = None,
+    cache: bool | None = None,
 ) -> Choice:
     settings, corpora = manifest.settings, manifest.corpora
     highest = max([settings.order, *(corpus.arpa_order or 0 for corpus in corpora.values())])
@@ -66,12 +79,59 @@ def choose(
             return Member(label, share, part, IMPORTED, min(order, corpora[part].arpa_order or 0))
         return Member(label, share, part, method, min(order, settings.order))
 
-    return Choice(method, [member(*share) for share in shares])
+    choice = Choice(method, [member(*share) for share in shares])
+    fitted = partial(coefficients_of, manifest.fitted, smoothing=method.name, order=choice.order)
+    return choice._replace(
+        class_members=_class_members(manifest, choice, classes),
+        class_gate=fitted(CLASSES),
+        cache_gate=fitted(CACHE) if cache else None,
+    )
+
+
+def _class_members(manifest: Manifest, choice: Choice, asked: bool | None) -> list[Member]:
+    """One for each grouping, which counts all the text that the word parts count."""
+    groupings = groupings_of(manifest.fitted)
+    if not (groupings.is_default if asked is None else asked):
+        return []
+    counted = [member for member in choice.members if member.method is not IMPORTED]
+    if asked and not groupings.sizes:
+        remedy = worded("call tune(lines, classes=True)", "run `tune --classes`")
+        raise OptionError(f"the model has no word classes: {remedy} first")
+    if not (counted and choice.method.sums_to_one):
+        if asked:
+            raise OptionError(
+                f"word classes cannot be mixed with {choice.method.name}, which has no smoothed "
+                f"counts: leave out {option('classes', True)}"
+            )
+        return []
+    text, texts = POOLED, [member.part for member in counted]
+    if POOLED not in texts:
+        text = _part_name(_SEPARATOR.join(texts).split(_SEPARATOR), manifest.corpora)
+    is_classed = choice.method.form == Form.INTERPOLATED
+    method = choice.method if is_classed else find_method(DEFAULT_SMOOTHING)
+    return [
+        Member(f"{size} classes", 1, class_part(text, size), method, counted[0].order)
+        for size in groupings.sizes
+    ]
+
+
+def class_part(part: str, size: int) -> str:
+    """The name of the part that counts the same text as another, in one grouping's classes."""
+    return f"{text_part(part)}{_GROUPING}{size}"
+
+
+def text_part(part: str) -> str:
+    return part.partition(_GROUPING)[0]
+
+
+def grouping_of(part: str) -> int:
+    """Its size, or 0 for a word part."""
+    return int(part.partition(_GROUPING)[2] or 0)
 
 
 def members_of(manifest: Manifest, part: str) -> list[Member]:
     """A part by itself, with the model's own method and order."""
-    return choose(manifest, corpus=part.split(_SEPARATOR)).members
+    return choose(manifest, corpus=part.split(_SEPARATOR), classes=False).members
 
 
 def is_listed(part: str, corpora: Corpora) -> bool:
@@ -81,7 +141,7 @@ def is_listed(part: str, corpora: Corpora) -> bool:
 
 def corpora_of(part: str, corpora: Corpora) -> list[str]:
     """A part is named by its patterns, so it takes in the corpora that come to match them."""
-    if part == POOLED:
+    if (part := text_part(part)) == POOLED:
         return text_corpora(corpora)
     return sorted({name for each in part.split(_SEPARATOR) for name in matching(each, corpora)})
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from sqllm.corpus_names import Corpus
+from sqllm.fitted import Fitted
 from sqllm.settings import Settings
 from sqllm.support.locking import is_held
 from sqllm.support.paths import Stamp, stamp
@@ -61,6 +62,7 @@ class Manifest:
     corpora: dict[str, Corpus]
     vocabulary_size: int  # with <s>
     parts: dict[str, StoredPart] = field(default_factory=dict)  # the newest last
+    fitted: Fitted = field(default_factory=dict)
     lexicon: StoredLexicon | None = None
     stamp: Stamp | None = None
     writer: str | None = None  # the lock that an update holds while it runs

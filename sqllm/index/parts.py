@@ -1,8 +1,8 @@
-"""A part gives p(word | history): from the counts of some corpora, or from an ARPA corpus."""
+"""A part gives p(word | history): from counts of words or word classes, or an ARPA corpus."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,17 @@ if TYPE_CHECKING:
 
 NO_TABLE = empty_table(0, 0)
 _NO_WEIGHTS = np.zeros((0, 0))
+
+
+class Membership(NamedTuple):
+    """What takes a class part from words to classes, and back."""
+
+    table: Keys
+    members: Floats
+    size: int  # of its grouping
+
+
+_NO_MEMBERSHIP = Membership(NO_TABLE, _NO_WEIGHTS, 0)
 
 
 @dataclass(frozen=True)
@@ -32,16 +43,22 @@ class Part:
     has_vocabulary: bool = False  # whether its table has all of the model's words
     corpora: Sequence[str] = ()
     counts: "Counts | None" = None  # which an ARPA corpus lacks
+    membership: Membership | None = None  # which only a class part has
 
-    def for_kernel(self, share: float = 1) -> Parts:
-        """One record, which is good only while this object lives."""
+    def for_kernel(self, share: float = 1, kind: np.dtype[np.void] = PART) -> Parts:
+        """One record, which is good only while this object lives. A gate's fields are left 0."""
         fields = {
             **{"table": self.base.ctypes.data, "slots": len(self.base)},
             **{"overlay": self.overlay.ctypes.data, "overlay_slots": len(self.overlay)},
             **{"weights": self.weights.ctypes.data, "share": share},
             **dict(zip(("classes", "columns"), self.weights.shape, strict=True)),
         }
-        return np.array([tuple((vars(self) | fields)[name] for name in PART.names or ())], PART)
+        if kind is not PART:
+            table, members, fields["word_classes"] = self.membership or _NO_MEMBERSHIP
+            fields |= {"member_table": table.ctypes.data, "member_slots": len(table)}
+            fields |= {"members": members.ctypes.data, "member_rows": len(members)}
+        fields = vars(self) | fields
+        return np.array([tuple(fields.get(name, 0) for name in kind.names or ())], kind)
 
     def match(self, words: Keys, depths: Bytes) -> Ids:
         """classes[n - 1, i] is the class of the n-gram that ends at token i."""

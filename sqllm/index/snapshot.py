@@ -4,15 +4,17 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
+from sqllm.fitted import groupings_of
 from sqllm.index.array_files import Array, Pieces
-from sqllm.index.choice import Member
+from sqllm.index.choice import Member, class_part, grouping_of
 from sqllm.index.counts import BASE_ARRAYS, NO_CLASSES, NO_ENTRIES, OVERLAY_ARRAYS, Counts
 from sqllm.index.folder import Folder
 from sqllm.index.manifest import POOLED, Manifest
-from sqllm.index.parts import NO_TABLE, Part
+from sqllm.index.parts import NO_TABLE, Membership, Part
 from sqllm.smoothing.registry import IMPORTED
 
 LISTED_ARRAYS = ("table", "weights")
+MEMBERSHIP_ARRAYS = ("words", "members", "classes_in_use")
 WORD_ARRAYS = ("spelling", "keys", "word_ids")
 
 
@@ -58,7 +60,25 @@ class Snapshot:
 
     def can_weigh(self, member: Member) -> bool:
         """Whether at most its weights are missing, which follow from the index alone."""
+        if grouping_of(member.part) and not self.membership(member.part):
+            return False
         return not member.method.per_ngram and self.counts(member.part) is not None
+
+    def membership_prefix(self, part: str) -> str | None:
+        """The class parts of one text share their membership, which goes with the first."""
+        first = self.manifest.parts.get(
+            class_part(part, groupings_of(self.manifest.fitted).sizes[0])
+        )
+        return first.id if first else None
+
+    def membership(self, part: str) -> tuple[Membership, int] | None:
+        """That of a class part, and how many classes it can predict."""
+        prefix, size = self.membership_prefix(part), grouping_of(part)
+        if not (prefix and (arrays := self.load(prefix, MEMBERSHIP_ARRAYS))):
+            return None
+        table, members, in_use = arrays
+        place = groupings_of(self.manifest.fitted).sizes.index(size)
+        return Membership(table, members[place], size), int(in_use[place])
 
     def weights_prefix(self, member: Member) -> str:
         """Starts the names of the arrays that a method gives a part."""
@@ -77,11 +97,16 @@ class Snapshot:
         names = LISTED_ARRAYS if method.per_ngram else ("weights",)
         if not (arrays := self.load(self.weights_prefix(member), names)):
             return None
+        membership, predicted = None, manifest.vocabulary_size - 1
+        if grouping_of(member.part):
+            if not (found := self.membership(member.part)):
+                return None
+            membership, predicted = found
         tables, uniform, lacking = (arrays[0], NO_TABLE), 0.0, 0
         if not counts:
             lacking = manifest.vocabulary_size - manifest.corpora[member.part].arpa_words
         elif not method.per_ngram:
-            tables, uniform = (counts.base, counts.overlay), 1 / (manifest.vocabulary_size - 1)
+            tables, uniform = (counts.base, counts.overlay), 1 / predicted
         return Part(
             *tables,
             seed=manifest.seed,
@@ -93,6 +118,7 @@ class Snapshot:
             has_vocabulary=not lacking if method.per_ngram else member.part == POOLED,
             corpora=manifest.parts[member.part].corpora,
             counts=counts,
+            membership=membership,
         )
 
     def vocabulary(self) -> Part | None:

@@ -8,21 +8,19 @@ import numpy as np
 from sqllm.index.array_files import Pieces
 from sqllm.index.counts import CLASS_COLUMNS
 from sqllm.indexing import classes
-from sqllm.indexing.fetching import entries_of, keys_of_words, window_starts
+from sqllm.indexing.fetching import entries_of, window_starts
 from sqllm.indexing.filling import Filler
-from sqllm.kernels.compiler import Integers
+from sqllm.kernels.compiler import Integers, Keys
 from sqllm.kernels.parts import UNCOUNTED
 from sqllm.store.connection import STORE, Store
 
 
-def build_base(store: Store, schema: str, seed: int) -> Iterator[Pieces | Integers]:
+def build_base(store: Store, schema: str, keys_by_id: Keys) -> Iterator[Pieces | Integers]:
     """The table, the classes and their sizes. Each must be saved before the next is asked for.
 
     The store's own statistics also get entries for the words that no text has.
     """
     order, is_pooled = store.settings.order, schema == STORE
-    in_use = f"(from _store.vocabulary semi join {schema}.statistics_1 on w1 = word_id)"
-    keys_by_id = keys_of_words(store, "_store.vocabulary" if is_pooled else in_use, seed)
     fixed = classes.fixed_classes(order)
     count = fixed.shape[1] + classes.classify(store, f"{schema}.statistics", fixed.shape[1])
     by_order = store.run("indexing/sql/ngrams_by_order", store=schema).fetchall()

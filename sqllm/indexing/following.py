@@ -3,7 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from sqllm.index.choice import corpora_of, is_listed, members_of
+from sqllm.fitted import groupings_of
+from sqllm.index.choice import corpora_of, grouping_of, is_listed, members_of
 from sqllm.index.counts import OVERLAY_ARRAYS
 from sqllm.index.manifest import POOLED, Manifest, StoredPart, new_id
 from sqllm.index.snapshot import Snapshot
@@ -11,9 +12,10 @@ from sqllm.indexing.deriving import default_members, derive, describe
 from sqllm.indexing.fetching import keys_of_words
 from sqllm.indexing.lexicon import follow_lexicon
 from sqllm.indexing.overlay import build_overlay, has_room, old_statistics
+from sqllm.kernels.classing import class_keys
 from sqllm.kernels.compiler import Keys
 from sqllm.store.connection import Store
-from sqllm.store.counting import count_part_changes
+from sqllm.store.counting import count_part_changes, in_classes
 from sqllm.store.update import Delta
 
 # Beside the default's parts, this many follow an update that touches them. The rest are dropped,
@@ -24,7 +26,11 @@ _MOST_SPARE_PARTS = 4
 def follow(store: Store, old: Snapshot, delta: Delta | None) -> Snapshot:
     """The next snapshot, with its default ready. Without a delta, only settings have changed."""
     before = old.manifest
-    manifest = replace(describe(store, before.seed), parts=before.parts, lexicon=before.lexicon)
+    manifest = describe(store, before.seed)
+    if groupings_of(manifest.fitted).id != groupings_of(before.fitted).id:
+        kept = {name: stored for name, stored in before.parts.items() if not grouping_of(name)}
+        before = replace(before, parts=kept)
+    manifest = replace(manifest, parts=before.parts, lexicon=before.lexicon)
     new, members = Snapshot(old.folder, manifest, old), default_members(manifest)
     if delta:
         new, spare = _follow_parts(store, before, new, delta, {member.part for member in members})
@@ -55,7 +61,7 @@ def _follow_parts(
             parts[name] = stored
         elif name != POOLED and (not now or is_listed(name, corpora)):
             continue
-        elif is_wanted or len(spare) < _MOST_SPARE_PARTS:
+        elif is_wanted or (len(spare) < _MOST_SPARE_PARTS and not grouping_of(name)):
             followed = None
             if keys_by_id is not None and is_explained and not is_listed(name, before.corpora):
                 corpus_ids = [each for corpus in touched for each in delta.corpus_ids[corpus]]
@@ -76,9 +82,13 @@ def _with_overlay(
         return None
     changed = delta.pooled
     if name != POOLED:
-        assert delta.windows
+        windows = delta.windows
+        assert windows
+        if size := grouping_of(name):
+            windows = in_classes(store, windows, size)
+            keys_by_id = class_keys(size, new.manifest.seed)
         look_up = partial(old_statistics, counts, keys_by_id)
-        changed = count_part_changes(store, delta.windows, corpus_ids, look_up)
+        changed = count_part_changes(store, windows, corpus_ids, look_up)
     if not (changed and has_room(counts, changed.ngrams)):
         return None
     new.save(overlay := new_id(), OVERLAY_ARRAYS, build_overlay(store, counts, changed, keys_by_id))

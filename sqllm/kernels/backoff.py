@@ -98,6 +98,11 @@ def look_up_history(part: Any, context: Keys, history: Keys) -> None:
 
 
 @inline
+def suffix_class(history: Keys, row: int) -> int:
+    return int(np.int64(history[row, _CLASS]))
+
+
+@inline
 def expect_after(part: Any, history: Keys, word: np.uint64, may_follow: bool) -> None:
     """Start fetching what `after_history` will read."""
     table = tables_of(part).base
@@ -117,7 +122,7 @@ def after_history(part: Any, history: Keys, word: np.uint64, may_follow: bool) -
         probability = 1.0  # as lmplz lists it; a listed part has a value of its own
     matched = longest_match(0, 1, ngram)
     for row in range(len(history)):
-        suffix = int(np.int64(history[row, _CLASS]))
+        suffix = suffix_class(history, row)
         possible = may_follow and ((ngram != UNSEEN and suffix != UNSEEN) or has_gaps(tables.base))
         ngram = class_of(tables, extend(history[row, _KEY], word)) if possible else UNSEEN
         probability = _raise_order(weights, suffix, ngram, probability)

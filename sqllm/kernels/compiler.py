@@ -21,7 +21,7 @@ Ids = NDArray[np.int32]
 Floats = NDArray[np.float64]
 
 # A literal True would make Numba compile a second copy of the kernel that it is passed to.
-TRUE = cast(bool, np.True_)
+TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
 
 
 def _helper_options() -> dict[str, Any]:

@@ -35,6 +35,10 @@ DISCOUNTED_COUNT, BACKOFF, SCALE = range(3)
 _INTEGERS = "table slots overlay overlay_slots weights classes columns form order seed"
 _FLOATS = "uniform unknown_share share"
 PART = np.dtype([(n, np.int64) for n in _INTEGERS.split()] + [(n, float) for n in _FLOATS.split()])
+# The records of a mixture with a gate. As a type of their own, they get kernels of their own.
+# The further fields come first, or Numba would take it for a subtype.
+_GATING = "word_parts word_classes member_table member_slots members member_rows gate gate_columns"
+GATED_PART = np.dtype([(name, np.int64) for name in _GATING.split()] + PART.descr)
 Parts = NDArray[np.void]
 
 _FEW_TOKENS = 128

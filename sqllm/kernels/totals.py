@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import TRUE, Bytes, Floats, Integers, Keys, kernel
+from sqllm.kernels.compiler import TRUE, Bytes, Floats, Integers, Keys, inline, kernel
 from sqllm.kernels.keys import unknown_key, word_keys
 from sqllm.kernels.mixing import mix_text
 from sqllm.kernels.parts import Parts
@@ -22,8 +22,22 @@ _NEAR_UNDERFLOW = 1e-100
 def total(
     parts: Parts, words: Keys, depths: Bytes, firsts: Integers, bos: bool, totals: Floats
 ) -> None:
-    """Fill the totals of records that are already cut up. `<s>` is given, not predicted."""
-    probabilities, unknown = mix_text(parts, words, depths, depths[:0]), unknown_key(parts[0].seed)
+    """Fill the totals of records that are already cut up."""
+    probabilities = mix_text(parts, words, depths, depths[:0])
+    _add_up_inline(probabilities, words, depths, firsts, bos, parts[0].seed, totals)
+
+
+def _add_up(
+    probabilities: Floats,
+    words: Keys,
+    depths: Bytes,
+    firsts: Integers,
+    bos: bool,
+    seed: int,
+    totals: Floats,
+) -> None:
+    """`total`, for tokens that have their probabilities. `<s>` is given, not predicted."""
+    unknown = unknown_key(seed)
     totals.fill(0)
     for record in range(len(totals)):
         product, tokens = 1.0, 0
@@ -43,6 +57,9 @@ def total(
                 product = 1.0
         totals[record, LOG10_KNOWN] += math.log10(product)
         totals[record, TOKENS] = tokens
+
+
+add_up, _add_up_inline = kernel(_add_up), inline(_add_up)
 
 
 @kernel

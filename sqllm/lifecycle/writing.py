@@ -5,10 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from sqllm.errors import ModelError
+from sqllm.fitted import GROUPINGS
 from sqllm.index.snapshot import Snapshot
 from sqllm.indexing.deriving import empty_snapshot
 from sqllm.indexing.following import follow
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.store import groupings
 from sqllm.store.connection import Store
 from sqllm.store.queries import notice_fixed_discounts
 from sqllm.store.update import Delta, Update
@@ -24,9 +26,13 @@ class Writer:
         self.outcome: Snapshot | None = self.old  # what the file holds; None while that is unsure
         self.inode, self.first_inode = store.stamp.inode, files.first_inode()
 
-    def commit(self, delta: Delta | None) -> None:
+    def commit(self, delta: Delta | None, trial: Snapshot | None = None) -> None:
+        """`trial` has what was derived earlier in this transaction."""
         self.store.new_revision()
-        new = follow(self.store, self.old, delta)
+        new = follow(self.store, trial or self.old, delta)
+        # Only now, as class parts needed the classes of the words that have gone.
+        if delta and delta.changes_vocabulary and GROUPINGS in new.manifest.fitted:
+            groupings.follow_vocabulary(self.store)
         with self.changing_to(new):
             self.store.commit()
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 
 from sqllm.errors import ModelExistsError
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.model.cached import CacheMethods
 from sqllm.model.exports import ExportMethods
 from sqllm.model.queries import QueryMethods
 from sqllm.model.scores import ScoreMethods
@@ -25,7 +26,9 @@ if TYPE_CHECKING:
     from sqllm.store.word_list import WordList
 
 
-class Model(StreamMethods, ScoreMethods, QueryMethods, StatisticsMethods, ExportMethods):
+class Model(
+    StreamMethods, ScoreMethods, CacheMethods, QueryMethods, StatisticsMethods, ExportMethods
+):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 
     `memory` and `threads` bound its work, and `timeout` its wait for another connection.

@@ -11,7 +11,7 @@ from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.prediction import Prediction
 from sqllm.scoring.scorer import Scorer
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, all_records, with_fields
+from sqllm.text.sources import Text, with_fields
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -113,7 +113,14 @@ class ScoreMethods(OpenedModel):
     def _classifier(self, options: ScoringOptions) -> selection.Classifier:
         if options.get("corpus") is None:
             options["mix"] = options.get("mix") or ALL_CORPORA
-        return selection.Classifier(self._provider.scorer(options))
+        scorer = self._provider.scorer({**options, "classes": False, "cache": False})
+        if not (options.get("classes") or options.get("cache")):
+            return selection.Classifier(scorer, scorer.apart())
+        # Each corpus needs class parts of its own, so here they are used only if asked for.
+        alone: ScoringOptions = {**options, "mix": None, "classes": bool(options.get("classes"))}
+        labels = scorer.mixture.labels if options.get("mix") else []
+        apart = self._provider.scorers([{**alone, "corpus": label} for label in labels])
+        return selection.Classifier(scorer, apart)
 
     def filter(self, lines: Text, **criteria: Any) -> Iterator[Any]:
         """The records that `filter_batches` keeps, as they were given."""
@@ -184,10 +191,10 @@ class ScoreMethods(OpenedModel):
         self.refresh()
 
     def tune(self, lines: Text, **options: Unpack[ScoringOptions]) -> "Tuning":
-        """Fit a method's parameters to held-out text, and store them."""
+        """Fit and store a method's parameters or else what `mix`, `classes` and `cache` ask for."""
         from sqllm.scoring import tuning
 
-        result = tuning.tune(self._files, self._provider, all_records(lines), options)
+        result = tuning.tune(self._files, lines, options)
         self.refresh()
         return result
 
@@ -195,4 +202,4 @@ class ScoreMethods(OpenedModel):
         self, lines: Text, **options: Unpack[ScoringOptions]
     ) -> list[comparison.Comparison]:
         """A text's perplexity under each method and order."""
-        return list(comparison.compare(self._provider, all_records(lines), self.order, options))
+        return list(comparison.compare(self._provider, lines, self.order, options))

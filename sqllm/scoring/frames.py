@@ -9,19 +9,19 @@ import pyarrow.compute as pc
 
 from sqllm.kernels.compiler import Integers
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, score_columns
+from sqllm.scoring.sentences import all_totals, reading, score_columns
 from sqllm.scoring.words import log10
 from sqllm.support.arrays import to_arrow
 from sqllm.support.rows import Rows
 from sqllm.text.offsets import token_spans
 from sqllm.text.packed import Packed
-from sqllm.text.sources import Text, numbered_batches
+from sqllm.text.sources import Text
 from sqllm.text.tokenizers import as_arrow
 
 
 def score_table(scorer: Scorer, text: Text, words: bool) -> Rows:
     tabulate = _token_rows if words else _record_rows
-    parts = [tabulate(scorer, lines, records) for lines, records in numbered_batches(text)]
+    parts = [tabulate(*batch) for batch in reading(scorer, text)]
     return Rows.concatenate(parts or [tabulate(scorer, [], [])])
 
 
@@ -38,7 +38,7 @@ def _record_rows(scorer: Scorer, lines: Sequence[int], records: Sequence[str]) -
 def _token_rows(scorer: Scorer, lines: Sequence[int], records: Sequence[str]) -> Rows:
     encoded = scorer.tokenizer.encode_all(records)
     tokens = scorer.tokenizer.split(encoded, keep_blank=True)
-    lookup = scorer.mixture.look_up(tokens)
+    lookup = scorer.look_up(tokens)
     spans = token_spans(scorer.tokenizer, records, encoded, tokens)
     predicted = np.flatnonzero(tokens.depths)  # <s> is given
     firsts = predicted.searchsorted(tokens.firsts)

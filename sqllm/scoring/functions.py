@@ -10,6 +10,7 @@ from duckdb.func import PythonUDFType
 from sqllm.kernels.compiler import Floats
 from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import all_totals, log10_probs, record_perplexities
+from sqllm.text.records import Layout
 
 
 def register(
@@ -20,7 +21,8 @@ def register(
 
     def define(name: str, from_totals: Callable[[Floats], Floats]) -> None:
         def function(texts: pa.ChunkedArray) -> pa.Array:
-            return pa.array(from_totals(all_totals(scorer(), texts.to_pylist())))
+            of_rows = scorer().reader()(Layout("table"))  # a cache must not run from row to row
+            return pa.array(from_totals(all_totals(of_rows, texts.to_pylist())))
 
         with suppress(duckdb.InvalidInputException):  # it was not registered before
             connection.remove_function(prefix + name)

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from sqllm.errors import OptionError
+from sqllm.kernels.compiler import Floats, Integers
+from sqllm.scoring.document import Document
 from sqllm.scoring.prediction import Predictor
 from sqllm.settings import BOS, EOS, UNK
 
@@ -27,7 +29,8 @@ def generate(
     for name, value in numbers.items():
         if not 0 <= value < math.inf:
             raise OptionError(f"{name} cannot be {value}: give a number from 0 up")
-    sampler = _Sampler(predictor, np.random.default_rng(seed), temperature)
+    kind = _CachingSampler if isinstance(predictor, Document) else _Sampler
+    sampler = kind(predictor, np.random.default_rng(seed), temperature)
     return (sampler.sentence(text, max_words) for _ in range(count))
 
 
@@ -66,14 +69,37 @@ class _Sampler:
             is_follower = place < len(followers) and followers[place] == rank
             sizes[place if is_follower else len(followers) + group_of[rank]] -= 1
         probabilities *= sizes > 0
-        if not (likeliest := probabilities.max()):
-            return self._end  # only without smoothing can no word be possible
-        power = 1 / self._temperature if self._temperature else math.inf
-        cumulative = np.cumsum((probabilities / likeliest) ** power * sizes)
-        choice = int(cumulative.searchsorted(self._random.random() * cumulative[-1], "right"))
+        if (choice := self._choose(probabilities, sizes)) is None:
+            return self._end
         if choice < len(followers):
             return int(followers[choice])
         group = choice - len(followers)
         members = self._members[: self._group_ends[group]][-self._group_sizes[group] :]
         free = np.isin(members, np.append(followers, barred), invert=True, kind="table")
         return int(self._random.choice(members[free]))
+
+    def _choose(self, probabilities: Floats, sizes: Integers | int = 1) -> int | None:
+        if not (likeliest := probabilities.max()):
+            return None  # only without smoothing can no word be possible
+        power = 1 / self._temperature if self._temperature else math.inf
+        cumulative = np.cumsum((probabilities / likeliest) ** power * sizes)
+        return int(cumulative.searchsorted(self._random.random() * cumulative[-1], "right"))
+
+
+class _CachingSampler(_Sampler):
+    """Its sentences are one running document."""
+
+    _predictor: Document
+
+    def sentence(self, start: str, max_words: int) -> str:
+        document, vocabulary = self._predictor, self._predictor.lexicon.words
+        words = document.tokenizer.words(start)
+        for _ in range(max_words):
+            known, others = document.next_words([BOS, *words])
+            known[self._never if words else [*self._never, self._end]] = 0
+            rank = self._choose(np.append(known, list(others.values())))
+            if rank is None or rank == self._end:
+                break
+            words.append(vocabulary[rank] if rank < len(known) else [*others][rank - len(known)])
+        self._predictor = document.followed_by_words([BOS, *words, EOS])
+        return document.tokenizer.join(words)

@@ -15,6 +15,8 @@ class ScoringOptions(TypedDict, total=False):
     order: int | None
     corpus: Patterns | None  # names and patterns, whose corpora are pooled
     mix: Mix | None  # "" pools all text, even if a mixture is stored
+    classes: bool | None  # mix word classes in; they are the default once they are tuned
+    cache: bool | None  # make words that were just read likelier
 
 
 def checked(options: ScoringOptions) -> ScoringOptions:

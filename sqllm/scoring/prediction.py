@@ -1,7 +1,8 @@
 """The distribution of the next word.
 
 Only the words seen after the history's last word need looking up. All others back off to their
-unigram probability, so those that share one are treated as a group.
+unigram probability, so those that share one are treated as a group. With word classes, the words of
+a group also have the same count and classes.
 """
 
 from bisect import bisect_left
@@ -14,6 +15,7 @@ from sqllm.errors import OptionError
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.parts import Part
 from sqllm.index.snapshot import Snapshot
+from sqllm.kernels.classing import member_rows
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.parts import DISCOUNTED_COUNT, UNSEEN
 from sqllm.scoring.mixture import Mixture
@@ -31,12 +33,19 @@ class Distribution(NamedTuple):
     probabilities: Floats  # of each follower, then of one other word of each group
 
 
+class NextWords(NamedTuple):
+    known: Floats  # by rank
+    others: dict[str, float]  # words outside the vocabulary, which only a cache offers
+
+
 class Distributions:
     """Histories and words are ranks in the lexicon."""
 
     def __init__(self, mixture: Mixture, lexicon: Lexicon) -> None:
         self.mixture, self.lexicon = mixture, lexicon
         first, *others = map(self._levels, mixture.parts)
+        if mixture.class_parts:
+            others.append(member_rows(mixture.for_kernel[-1], lexicon.keys).astype(np.int64))
         self.group_of = first
         for levels in others:
             _, self.group_of = np.unique(
@@ -97,11 +106,32 @@ class Predictor:
     def start(self, text: str) -> list[int]:
         return [self.lexicon.rank(word) for word in (BOS, *self.tokenizer.words(text))]
 
+    def next_words(self, context: Sequence[str]) -> NextWords:
+        known = self.distributions.of_all_words([self.lexicon.rank(word) for word in context])
+        known[self.lexicon.rank(BOS)] = 0
+        return NextWords(known, {})
+
+    def matrix(self, contexts: Sequence[Sequence[str]], words: Sequence[str] | None) -> Floats:
+        """A row of probabilities for each context, with a column for each of some words.
+
+        Without them, the columns are the lexicon's, and that of `<unk>` is for all other words.
+        """
+        asked = [self.tokenizer.normalize(word) for word in words or ()]
+        ranks, unknown = [self.lexicon.rank(word) for word in asked], self.lexicon.rank(UNK)
+        rows = np.empty((len(contexts), len(self.lexicon.words if words is None else words)))
+        for row, (known, others) in zip(rows, map(self.next_words, contexts), strict=True):
+            if words is None:
+                row[:] = known
+                row[unknown] += sum(others.values())
+            else:
+                row[:] = np.maximum(known[ranks], [others.get(word, 0) for word in asked])
+        return rows
+
     def predict(self, text: str, top: int, prefix: str) -> list[Prediction]:
         if top < 0:
             raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
         words = self.lexicon.words
-        everything = self.distributions.of_all_words(self.start(text))
+        everything, others = self.next_words([BOS, *self.tokenizer.words(text)])
         everything[self.lexicon.rank(BOS)] = -1
         prefix = self.tokenizer.normalize(prefix)
         first, last = bisect_left(words, prefix), bisect_left(words, prefix + "\U0010ffff")
@@ -109,4 +139,8 @@ class Predictor:
         cutoff = -np.partition(-matching, top - 1)[top - 1] if 0 < top < len(matching) else 0
         ranks = first + np.flatnonzero(matching >= max(cutoff, 0))
         best = ranks[np.argsort(-everything[ranks], kind="stable")][: top or None]
-        return [Prediction(words[rank], float(everything[rank])) for rank in best.tolist()]
+        found = [Prediction(words[rank], float(everything[rank])) for rank in best.tolist()]
+        if others:
+            found += [Prediction(*other) for other in others.items() if other[0].startswith(prefix)]
+            found = sorted(found, key=lambda each: (-each.probability, each.word))[: top or None]
+        return found

@@ -9,6 +9,8 @@ from sqllm.index.choice import Member, choose
 from sqllm.index.manifest import Manifest
 from sqllm.index.snapshot import Snapshot
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.scoring.cache import CachingScorer
+from sqllm.scoring.document import Document
 from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.options import Key, ScoringOptions, cache_key, checked
 from sqllm.scoring.prediction import Distributions, Predictor
@@ -57,7 +59,11 @@ class ScorerProvider:
             return predictor
         with no_fork():
             snapshot, revision, [scorer] = self._make([options], lexicon=True)
-            predictor = Predictor(scorer.tokenizer, Distributions.of(snapshot, scorer.mixture))
+            distributions = Distributions.of(snapshot, scorer.mixture)
+            if isinstance(scorer, CachingScorer):
+                predictor = Document(scorer, distributions)
+            else:
+                predictor = Predictor(scorer.tokenizer, distributions)
         return _keep(revision.predictors, key, predictor, _MOST_PREDICTORS)
 
     def _make(
@@ -65,7 +71,7 @@ class ScorerProvider:
     ) -> tuple[Snapshot, _Revision, list[Scorer]]:
         def needs(manifest: Manifest) -> list[Member]:
             return [
-                member for each in options for member in choose(manifest, **checked(each)).members
+                member for each in options for member in choose(manifest, **checked(each)).needs
             ]
 
         ticket = next(self._tickets)
@@ -84,6 +90,8 @@ class ScorerProvider:
                 )
             threads = self._files.resources.threads
             scorer = Scorer(tokenizer, Mixture.of(snapshot, choice), choice.method, threads)
+            if each.get("cache"):
+                scorer = CachingScorer(scorer, choice.cache_gate)
             scorers.append(_keep(revision.scorers, cache_key(each), scorer, _MOST_SCORERS))
         return snapshot, revision, scorers
 

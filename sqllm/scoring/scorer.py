@@ -1,14 +1,15 @@
 """Scores text against one revision of a model, with one choice of options."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from sqllm.kernels.compiler import Floats, compiled_for
+from sqllm.kernels.compiler import Floats, Keys, compiled_for
 from sqllm.kernels.splitting import Tokens
 from sqllm.kernels.totals import score_one, score_records
-from sqllm.scoring.mixture import Mixture
+from sqllm.scoring.mixture import Lookup, Mixture
 from sqllm.smoothing.registry import Method
 from sqllm.support.parallel import map_ahead
+from sqllm.text.records import Layout
 from sqllm.text.sources import Text, batches
 from sqllm.text.tokenizers import Tokenizer
 
@@ -19,6 +20,22 @@ class Scorer:
     def __init__(self, tokenizer: Tokenizer, mixture: Mixture, method: Method, threads: int):
         self.tokenizer, self.mixture, self.method = tokenizer, mixture, method
         self.order, self.threads = mixture.order, threads
+        self.is_mixed = len(mixture.parts) + len(mixture.class_parts) > 1
+
+    def reader(self) -> Callable[[Layout], "Scorer"]:
+        """Gives the scorer for each batch of one text in turn, as a cache must read them."""
+        return lambda _: self
+
+    def apart(self) -> list["Scorer"]:
+        """One for each word part by itself."""
+        return [Scorer(self.tokenizer, m, self.method, self.threads) for m in self.mixture.apart()]
+
+    def look_up(self, tokens: Tokens) -> Lookup:
+        return self.mixture.look_up(tokens)
+
+    def by_part(self, tokens: Tokens) -> dict[str, Floats]:
+        """What each part adds to the tokens' probabilities."""
+        return self.mixture.by_part(tokens)
 
     def score(self, text: str, bos: bool, eos: bool) -> float:
         """The log10 probability of one record."""
@@ -39,6 +56,10 @@ class Scorer:
         score = partial(self._total, bos=bool(bos), eos=bool(eos), keep_blank=keep_blank)
         halves = (half for batch in batches(text) for half in _halves(batch))
         return map_ahead(score, halves, self.threads, ahead=4 * self.threads)
+
+    def totals_of(self, words: Keys, tokens: Tokens) -> Floats:
+        """A row for each record that is already cut up. `words` has the tokens' keys."""
+        return self.mixture.totals(words, tokens)
 
     def tokens(self, records: Sequence[str], keep_blank: bool = True) -> Tokens:
         return self.tokenizer.split(self.tokenizer.encode_all(records), keep_blank=keep_blank)

@@ -17,7 +17,7 @@ from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, score_colu
 from sqllm.support.parallel import map_ahead
 from sqllm.support.spool import Spool
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, numbered_batches
+from sqllm.text.sources import Text, record_batches
 from sqllm.text.writing import Columns, annotated
 
 _SCORES_AT_ONCE = 2**20
@@ -34,41 +34,48 @@ class Classification(NamedTuple):
 class Classifier:
     """Bayes' rule over the corpora of a mixture, with its weights as the priors."""
 
-    def __init__(self, scorer: Scorer) -> None:
+    def __init__(self, scorer: Scorer, apart: list[Scorer]) -> None:
+        """`apart` has a scorer for each of the mixture's corpora."""
         if len(scorer.mixture.parts) < 2:
             raise ModelError("there is only one corpus to choose from: add or name at least two")
-        self._scorer, self._apart = scorer, scorer.mixture.apart()
+        self._scorer, self._apart = scorer, apart
         self._labels = np.array(scorer.mixture.labels, object)
 
     def rows(self, text: Text, all_corpora: bool) -> Iterator[list[Classification]]:
         top = len(self._apart) if all_corpora else 1
-        for lines, records in numbered_batches(text):
+        readers = [one.reader() for one in self._apart]
+        for batch in record_batches(text, whole=False):
+            lines, records = batch.numbers, batch.texts
+            apart = [reader(batch.layout) for reader in readers]
             for some in self._slices(len(records)):
                 columns = (
                     np.repeat(lines[some], top),
-                    *self._likeliest(records[some], top).values(),
+                    *self._likeliest(apart, records[some], top).values(),
                     np.repeat(np.array(shown(records[some]), object), top),
                 )
                 yield as_rows(Classification, (column.tolist() for column in columns))
 
     def annotate(self, text: Text, prefix: str) -> Iterator[Records]:
-        def likeliest(records: Sequence[str]) -> Columns:
-            parts = [self._likeliest(records[some], 1) for some in self._slices(len(records))]
+        def likeliest(apart: list[Scorer], records: Sequence[str]) -> Columns:
+            parts = [
+                self._likeliest(apart, records[some], 1) for some in self._slices(len(records))
+            ]
             return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-        return (annotated(batch, columns, prefix) for batch, columns in scored(text, likeliest))
+        batches = scored(text, self._apart, likeliest)
+        return (annotated(batch, columns, prefix) for batch, columns in batches)
 
     def _slices(self, records: int) -> list[slice]:
         size = _SCORES_AT_ONCE // len(self._apart) + 1
         return [slice(start, start + size) for start in range(0, records, size)]
 
-    def _likeliest(self, records: Sequence[str], top: int) -> Columns:
+    def _likeliest(self, apart: list[Scorer], records: Sequence[str], top: int) -> Columns:
         """`top` rows for each record. The text is cut only once, however many corpora there are."""
-        scorer, apart = self._scorer, self._apart
+        scorer = self._scorer
         tokens = scorer.tokens(records)
         words = scorer.mixture.keys(tokens)
         by_part = map_ahead(
-            lambda one: one.totals(words, tokens), apart, scorer.threads, len(apart)
+            lambda one: one.totals_of(words, tokens), apart, scorer.threads, len(apart)
         )
         totals = np.stack(list(by_part), axis=1)
         scores = log10_probs(totals)
@@ -102,7 +109,7 @@ class Criterion:
                 f"{against.mixture.labels[0]!r} would be compared with itself: "
                 f"give {option('against')} another"
             )
-        self._scorer, self._against = scorer, against
+        self._scorers, self._against = [scorer, *filter(None, [against])], against
 
     def select(self, text: Text, limits: Limits, prefix: str | None) -> Iterator[Records]:
         """With a prefix, even an empty one, the records that are kept get their scores too."""
@@ -110,7 +117,7 @@ class Criterion:
         cost = "difference" if self._against else "perplexity"
         batches = (
             (batch if prefix is None else annotated(batch, columns, prefix), columns[cost])
-            for batch, columns in scored(text, self._columns)
+            for batch, columns in scored(text, self._scorers, _compared)
         )
         if limits.best is None:
             return (batch.only((costs >= lowest) & (costs <= highest)) for batch, costs in batches)
@@ -140,14 +147,16 @@ class Criterion:
             )
         return lowest, highest
 
-    def _columns(self, records: Sequence[str]) -> Columns:
-        columns = score_columns(all_totals(self._scorer, records))
-        if self._against:
-            theirs = log10_probs(all_totals(self._against, records))
-            with np.errstate(invalid="ignore"):
-                differences = (theirs - columns["log10_prob"]) / columns["tokens"]
-            columns["difference"] = np.where(np.isnan(differences), math.inf, differences)
-        return columns
+
+def _compared(scorers: list[Scorer], records: Sequence[str]) -> Columns:
+    """The first one's scores, and their difference from any second one's."""
+    columns = score_columns(all_totals(scorers[0], records))
+    for against in scorers[1:]:
+        theirs = log10_probs(all_totals(against, records))
+        with np.errstate(invalid="ignore"):
+            differences = (theirs - columns["log10_prob"]) / columns["tokens"]
+        columns["difference"] = np.where(np.isnan(differences), math.inf, differences)
+    return columns
 
 
 def _best(batches: Iterator[tuple[Records, Floats]], percent: float) -> Iterator[Records]:

@@ -12,7 +12,7 @@ from sqllm.kernels.totals import LOG10_KNOWN, LOG10_UNKNOWN, OOV, SENTENCES, TOK
 from sqllm.scoring.scorer import Scorer
 from sqllm.support.parallel import map_ahead
 from sqllm.text.records import Records
-from sqllm.text.sources import Text, TextFile, no_text, numbered_batches, record_batches
+from sqllm.text.sources import Text, TextFile, no_text, record_batches
 from sqllm.text.writing import Columns, annotated
 
 Row = TypeVar("Row", bound=tuple[Any, ...])
@@ -71,22 +71,35 @@ def shown(records: Iterable[str]) -> list[str]:
     return [record.rstrip("\r\n") for record in records]
 
 
+def reading(scorer: Scorer, text: Text) -> Iterator[tuple[Scorer, Sequence[int], Sequence[str]]]:
+    """For each batch, its scorer, the numbers of its records, and the records."""
+    reader = scorer.reader()
+    return ((reader(b.layout), b.numbers, b.texts) for b in record_batches(text, whole=False))
+
+
 def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
-    for lines, records in numbered_batches(text):
-        columns = score_columns(all_totals(scorer, records)).values()
+    for reader, lines, records in reading(scorer, text):
+        columns = score_columns(all_totals(reader, records)).values()
         yield as_rows(Score, [lines, *(column.tolist() for column in columns), shown(records)])
 
 
 def scored(
-    text: Text, score: Callable[[Sequence[str]], Columns]
+    text: Text, scorers: Sequence[Scorer], score: Callable[[list[Scorer], Sequence[str]], Columns]
 ) -> Iterator[tuple[Records, Columns]]:
     """A file's next batch is read while this one is scored. A pipe's may wait for this result."""
     ahead = int(isinstance(text, TextFile) and text.is_stored)
-    return map_ahead(lambda batch: (batch, score(batch.texts)), record_batches(text), 1, ahead)
+    readers = [scorer.reader() for scorer in scorers]
+
+    def with_scores(batch: Records) -> tuple[Records, Columns]:
+        return batch, score([reader(batch.layout) for reader in readers], batch.texts)
+
+    return map_ahead(with_scores, record_batches(text), 1, ahead)
 
 
 def annotated_scores(scorer: Scorer, text: Text, prefix: str) -> Iterator[Records]:
-    batches = scored(text, lambda records: score_columns(all_totals(scorer, records)))
+    batches = scored(
+        text, [scorer], lambda one, records: score_columns(all_totals(one[0], records))
+    )
     return (annotated(batch, columns, prefix) for batch, columns in batches)
 
 

@@ -13,9 +13,9 @@ from sqllm.kernels.parts import BACKOFF, EMPTY_HISTORY
 from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.mixture import Lookup, Mixture
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import as_rows
+from sqllm.scoring.sentences import as_rows, reading
 from sqllm.settings import BOS, EOS
-from sqllm.text.sources import Text, numbered_batches
+from sqllm.text.sources import Text
 from sqllm.text.tokenizers import spelled, verbatim
 
 
@@ -38,12 +38,13 @@ class Step(NamedTuple):
     probability: float
     log10_prob: float
     oov: bool
+    shares: dict[str, float] | None = None  # of the probability, by part, if there are several
 
 
 def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
-    for lines, records in numbered_batches(text):
+    for reader, lines, records in reading(scorer, text):
         tokens = scorer.tokens(records)
-        lookup, predicted = scorer.mixture.look_up(tokens), tokens.depths > 0  # <s> is given
+        lookup, predicted = reader.look_up(tokens), tokens.depths > 0  # <s> is given
         columns = (
             np.repeat(np.array(lines, object), np.diff(tokens.firsts)),
             np.array(spelled(tokens), object),
@@ -56,9 +57,9 @@ def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
 
 def explain(scorer: Scorer, text: str) -> list[Step]:
     tokens, mixture = scorer.tokens([text]), scorer.mixture
-    words, lookup = spelled(tokens), mixture.look_up(tokens)
+    words, lookup = spelled(tokens), scorer.look_up(tokens)
     counts, unknown = _matched_counts(mixture, tokens, lookup), mixture.is_unknown(lookup)
-    [alone, *others] = mixture.parts
+    alone, by_part = mixture.parts[0], scorer.by_part(tokens) if scorer.is_mixed else {}
     classes = alone.match(lookup.words, tokens.depths)
     steps = []
     for place in np.flatnonzero(tokens.depths).tolist():
@@ -72,14 +73,20 @@ def explain(scorer: Scorer, text: str) -> list[Step]:
                 matched_order=matched,
                 count=None if counts is None else int(counts[place]),
                 backoff=None
-                if others
+                if by_part
                 else float(alone.weights[histories[matched:], BACKOFF].prod()),
                 probability=float(lookup.probabilities[place]),
                 log10_prob=float(log10(lookup.probabilities[place])),
                 oov=bool(unknown[place]),
+                shares=_shares(by_part, place) if by_part else None,
             )
         )
     return steps
+
+
+def _shares(by_part: dict[str, Floats], place: int) -> dict[str, float]:
+    total = sum(added[place] for added in by_part.values())
+    return {label: float(added[place] / (total or 1)) for label, added in by_part.items()}
 
 
 def _matched_counts(mixture: Mixture, tokens: Tokens, lookup: Lookup) -> Integers | None:
@@ -103,7 +110,7 @@ def probability(scorer: Scorer, word: str, history: str | Sequence[str]) -> floa
     if BOS in predicted:
         return 0.0
     context = as_context(scorer, history)
-    probabilities = scorer.mixture.look_up(verbatim(context + predicted)).probabilities
+    probabilities = scorer.look_up(verbatim(context + predicted)).probabilities
     return float(probabilities[len(context) :].prod())
 
 

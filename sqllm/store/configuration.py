@@ -1,10 +1,12 @@
 """The stored scoring defaults: the smoothing method, and the methods' parameters."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from sqllm.corpus_names import Mix
-from sqllm.errors import OptionError, no_counts
+from sqllm.errors import OptionError, no_counts, worded
+from sqllm.fitted import CACHE, CLASSES, GROUPINGS, Fitted, groupings_of
 from sqllm.settings import DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import METHODS, Method, Parameter, find_method
 from sqllm.store import stored_mixture
@@ -18,7 +20,7 @@ _PARAMETERS = {
     for method in METHODS.values()
     for parameter in method.parameters
 }
-KEYS = ("smoothing", "mix", *_PARAMETERS)
+KEYS = ("smoothing", "mix", *_PARAMETERS, CLASSES, CACHE)
 
 
 class Tuned(NamedTuple):
@@ -50,7 +52,30 @@ def read(store: Store) -> dict[str, Value]:
     )
     for key, (_, parameter) in _PARAMETERS.items():
         values[key] = stored[key] or "tuned" if key in stored else parameter.default or "estimated"
+    fitted = read_fitted(store)
+    groupings = groupings_of(fitted)
+    unused = " (not in the default)" if groupings.sizes and not groupings.is_default else ""
+    values[CLASSES] = ",".join(map(str, groupings.sizes)) + unused
+    values[CACHE] = "tuned" if CACHE in fitted else "built in"
     return values
+
+
+def read_fitted(store: Store) -> Fitted:
+    rows = store.execute("select name, value from _store.fitted order by name").fetchall()
+    return {name: json.loads(value) for name, value in rows}
+
+
+def write_fitted(store: Store, name: str, value: Mapping[str, Any] | None) -> None:
+    store.execute("delete from _store.fitted where name = ?", [name])
+    if value is not None:
+        store.execute("insert into _store.fitted values (?, ?)", [name, json.dumps(value)])
+
+
+def _forget_fitted(store: Store, key: str) -> None:
+    write_fitted(store, key, None)
+    if key == CLASSES:
+        write_fitted(store, GROUPINGS, None)
+        store.execute("delete from _store.word_classes")
 
 
 def stored_parameters(store: Store) -> list[dict[str, Any]]:
@@ -59,7 +84,13 @@ def stored_parameters(store: Store) -> list[dict[str, Any]]:
 
 def write(store: Store, key: str, value: Value | Mix | None) -> None:
     """Set a key or, with None, put it back to its default."""
-    if check_key(key) != "mix" and store.is_imported:
+    if check_key(key) in (CLASSES, CACHE):
+        if value is not None:
+            fit = worded(f"call tune(lines, {key}=True)", f"run `tune --{key}`")
+            raise OptionError(f"{key} cannot be set to {value}, only reset: {fit} to fit it")
+        _forget_fitted(store, key)
+        return
+    if key != "mix" and store.is_imported:
         raise no_counts(store.path, f"setting {key}")
     if key == "smoothing":
         method = find_method(DEFAULT_SMOOTHING if value is None else str(value))
@@ -97,7 +128,9 @@ def review_tuning(store: Store) -> None:
     tuned = "from _store.parameters where top_order is not null"
     if not store.tokens():
         store.execute(f"delete {tuned}")
-    elif store.value(f"select count(*) {tuned}"):
+        _forget_fitted(store, CLASSES)
+        _forget_fitted(store, CACHE)
+    elif store.value(f"select count(*) {tuned}") or read_fitted(store):
         notices.warning("parameters were tuned before this large change: run `tune` again")
 
 

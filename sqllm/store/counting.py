@@ -51,11 +51,21 @@ def recount(
     _summarize(store, windows=windows, **names)
 
 
-def count_apart(store: Store, corpus_ids: Sequence[int] | None) -> None:
-    """Count some corpora, or all text, afresh into temporary twins of the store's tables."""
-    store.run("store/sql/temporary_twins", store="temp", corpus_ids=corpus_ids)
+def count_apart(store: Store, corpus_ids: Sequence[int] | None, classes: int = 0) -> None:
+    """Count some corpora, or all text, afresh into temporary twins of the store's tables.
+
+    With `classes`, what is counted is the words' classes in the grouping of that size.
+    """
+    windows = in_classes(store, "_store.windows", classes) if classes else "_store.windows"
+    names = {"windows": windows, "corpus_ids": corpus_ids, "sorts": bool(classes)}
+    store.run("store/sql/temporary_twins", None, store="temp", **names)
     # All text is counted apart only to check the store, which must not rely on its rows' order.
     recount(store, "temp.windows", "temp", may_trim=corpus_ids is not None)
+
+
+def in_classes(store: Store, windows: str, classes: int) -> str:
+    """A relation of the same windows, in the classes of one grouping."""
+    return f"({store.render('store/sql/class_windows', windows=windows, classes=classes)})"
 
 
 def count_changes(store: Store) -> Changed:

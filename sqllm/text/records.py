@@ -20,6 +20,11 @@ class Layout(NamedTuple):
     encoding: str = "utf-8"
     mark: str = ""  # the byte order mark, if there was one
 
+    @property
+    def runs_on(self) -> bool:
+        """Whether its records are the lines of one document."""
+        return self.format == "text"
+
 
 class Records(NamedTuple):
     numbers: Sequence[int]  # from 1; those of records that were left out are missing

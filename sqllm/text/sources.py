@@ -151,11 +151,6 @@ def batches(text: Text) -> Iterator[Sequence[str]]:
     return (batch.texts for batch in record_batches(text, whole=False))
 
 
-def numbered_batches(text: Text) -> Iterator[tuple[Sequence[int], Sequence[str]]]:
-    """Each batch with the numbers of its records, from 1."""
-    return ((batch.numbers, batch.texts) for batch in record_batches(text, whole=False))
-
-
 def all_records(text: Text) -> list[str]:
     """For work that goes through a text more than once."""
     return [record for batch in batches(text) for record in batch]

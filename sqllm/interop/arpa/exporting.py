@@ -36,6 +36,10 @@ def export(
     """Gives the number of n-grams written, per order."""
     manifest = files.derive(store, lambda _: []).manifest
     choice = choose(manifest, **checked(options))
+    extras = {"word classes": choice.class_members, "a cache": options.get("cache")}
+    if left_out := " or ".join(name for name, is_used in extras.items() if is_used):
+        progress.notices.warning("ARPA cannot hold %s: the file has the rest", left_out)
+    choice = choice._replace(class_members=())
     listed = sections(files, store, manifest, choice, prune, prune_entropy)
     for n, section in enumerate(listed if is_sorted else (), 1):
         query = store.render("interop/arpa/sql/sorted", n=n, rows=section.query)

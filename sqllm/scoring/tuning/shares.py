@@ -35,6 +35,11 @@ def fit_shares(mixture: Mixture, tokens: Tokens) -> tuple[dict[str, float], floa
     return fitted, perplexity(shares @ probabilities)
 
 
+def is_worse(after: float, before: float) -> bool:
+    """Of two perplexities, beyond rounding."""
+    return after > before * (1 + 1e-9)
+
+
 def perplexity(probabilities: Floats) -> float:
     with np.errstate(divide="ignore"):
         return float(np.exp(-np.log(probabilities).mean()))

@@ -41,6 +41,12 @@ findings(part, agrees) as (
         union select w1 from _store.listed_1
         union select word_id from _store.vocabulary where permanent",
     ) }}
+    union all
+    select 'word_classes', {{ same(
+        "select classes, word_id from _store.word_classes where class between 0 and classes - 1",
+        "select classes, word_id
+        from (select distinct classes from _store.word_classes), _store.vocabulary",
+    ) }}
     {% for table in ["orders", "counts_of_counts"] + statistics_tables %}
     union all
     select '{{ table }}', {{ same("from _store." ~ table, "from temp." ~ table) }}

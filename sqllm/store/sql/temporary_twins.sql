@@ -1,9 +1,16 @@
 -- Makes empty temporary twins of the store's tables, and a view of some corpora's windows.
-create or replace temp view windows as
-from _store.windows
+{% set chosen %}
+from {{ windows }}
 {% if corpus_ids %}
 where corpus_id in ({{ corpus_ids | map("int") | join(", ") }})
-{% endif %};
+{% endif %}
+{% endset %}
+{% if sorts %}
+-- Windows of classes are no longer in order, and counting is far quicker with sorted ones.
+create or replace temp table resorted as
+select {{ words(order) }}, count {{ chosen }} order by {{ words(order) }};
+{% endif %}
+create or replace temp view windows as {{ "from resorted" if sorts else chosen }};
 
 create or replace temp table orders as from _store.orders;
 create or replace temp table counts_of_counts as from _store.counts_of_counts limit 0;

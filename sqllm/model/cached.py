@@ -1,0 +1,69 @@
+"""A model with a cache of the text that it is shown."""
+
+import threading
+from collections.abc import Callable, Iterable, Sequence
+from typing import Unpack
+
+from sqllm.kernels.compiler import Floats
+from sqllm.model.opened import OpenedModel
+from sqllm.scoring.document import Document
+from sqllm.scoring.options import ScoringOptions
+from sqllm.scoring.prediction import Prediction, Predictor
+from sqllm.scoring.words import as_context, log10
+from sqllm.text.sources import Text, batches
+
+
+class CacheMethods(OpenedModel):
+    def with_cache(self, **options: Unpack[ScoringOptions]) -> "CachedModel":
+        """A view of the model in which the words of the text that it observes become likelier."""
+        options["cache"] = True
+        return CachedModel(lambda: self._provider.predictor(options))
+
+
+class CachedModel:
+    """Only `observe` and `clear` change the cache. It stays when its model is updated."""
+
+    def __init__(self, empty: Callable[[], Predictor]) -> None:
+        self._empty, self._lock = empty, threading.RLock()
+        self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
+            empty = self._empty()
+            assert isinstance(empty, Document)
+            self._start = self._document = empty
+
+    def observe(self, text: Text) -> None:
+        """Read a sentence, or several."""
+        for records in batches(text):
+            with self._lock:
+                document = self._current()
+                tokenizer = document.tokenizer
+                self._document = document.followed_by(
+                    tokenizer.split(tokenizer.encode_all(records))
+                )
+
+    def score(self, text: str, bos: bool = True, eos: bool = True) -> float:
+        """The log10 probability of a sentence that would come next."""
+        return self._current().scorer().score(text, bool(bos), bool(eos))
+
+    def predict(self, text: str = "", top: int = 10, prefix: str = "") -> list[Prediction]:
+        """The likeliest words after the start of a sentence, observed unknown ones included."""
+        return self._current().predict(text, top, prefix)
+
+    def next_log10_probs(
+        self, histories: Iterable[str | Sequence[str]], words: Sequence[str] | None = None
+    ) -> Floats:
+        """A row for each history, and a column for each of `words` or else of the vocabulary."""
+        document = self._current()
+        scorer, given = document.scorer(), [histories] if isinstance(histories, str) else histories
+        return log10(document.matrix([as_context(scorer, history) for history in given], words))
+
+    def _current(self) -> Document:
+        """After an update of the model, the text that is held is read again."""
+        with self._lock:
+            if self._empty() is not self._start:
+                words = self._document.words.tolist()
+                self.clear()
+                self._document = self._start.followed_by_words(words)
+            return self._document
