@@ -14,6 +14,7 @@ ALL_CORPORA = "*"
 # A name or a pattern such as `news-*`, or several.
 Patterns = str | Sequence[str]
 
+_UNFIT_FOR_NAMES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 _WEIGHTED = re.compile(r"(.+?)=([^,=]*)(?:,|$)|(.+)")
 
 
@@ -29,6 +30,10 @@ class Corpus(NamedTuple):
 
 
 Corpora = Mapping[str, Corpus]
+
+
+def is_fit_name(name: object) -> bool:
+    return isinstance(name, str) and bool(name.strip()) and not _UNFIT_FOR_NAMES.search(name)
 
 
 def text_corpora(corpora: Corpora) -> list[str]:

@@ -91,7 +91,7 @@ def explained(error: OSError) -> str:
 def no_counts(model: object, purpose: str) -> ModelError:
     return ModelError(
         f"{model} was imported from ARPA, which holds probabilities but no counts, and {purpose} "
-        f"needs counts: create a model from the text with {worded('Model.create', '`sqllm add`')}"
+        f"needs counts: add some text with {worded('Model.add', '`sqllm add`')}"
     )
 
 

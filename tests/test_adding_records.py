@@ -197,7 +197,5 @@ def test_new_models_fold(cli, options, folds):
 def test_ngrams_writes_a_file_of_counts(cli, build):
     model = build("=a b / =a")
     written = cli("ngrams", model.path, "--format", "counts").stdout
-    assert written == (
-        "</s>\t2\n<s>\t2\n=a\t2\nb\t1\n<s> =a\t2\n=a </s>\t1\n=a b\t1\nb </s>\t1\n"
-    )
+    assert written == ("</s>\t2\n<s>\t2\n=a\t2\nb\t1\n<s> =a\t2\n=a </s>\t1\n=a b\t1\nb </s>\t1\n")
     assert "--top" in cli("ngrams", model.path, "--format", "counts", "--top", 3, status=2).stderr

@@ -80,7 +80,8 @@ def test_a_model_scores_where_no_index_can_be_written(build, tmp_path):
 
 def test_scoring_does_not_load_duckdb(build):
     program = (
-        "import sys, sqllm; sqllm.Model(sys.argv[1]).score('a'); print('duckdb' in sys.modules)"
+        "import sys, sqllm; sqllm.Model(sys.argv[1]).score('a'); "
+        "print(any(name in sys.modules for name in ('duckdb', 'sqlalchemy', 'pyarrow')))"
     )
     output = subprocess.check_output([sys.executable, "-c", program, build("a b").path], text=True)
     assert output == "False\n"

@@ -24,6 +24,7 @@ from sqllm.kernels.keys import word_keys
 from sqllm.kernels.table import PAGE, empty_table, insert
 from sqllm.lifecycle.writing import updating
 from sqllm.support import progress
+from sqllm.support.ownership import make_index_folder
 from sqllm.text.tokenizers import verbatim
 
 LINES, OTHERS = random_lines(0, 200, words=30), random_lines(1, 100, words=9)
@@ -362,6 +363,34 @@ def test_functions_and_tokenizing_follow_a_refresh(build):
     build("a", tokenizer="standard").path.replace(model.path)
     model.refresh()
     assert model.tokenize("a,b") == ["a", ",", "b"]
+
+
+def test_a_refresh_follows_a_link(build, tmp_path):
+    (link := tmp_path / "current.duckdb").symlink_to(build("a").path)
+    model, following = Model(link), build("b")
+    link.unlink()
+    link.symlink_to(following.path)
+    model.refresh()
+    assert model.score("b") == following.score("b")
+
+
+def test_an_update_leaves_tables_with_its_working_names_alone(build):
+    model, names = build("a"), ("staged_sentences", "offered_windows", "changed_windows", "old_1")
+    with duckdb.connect(model.path) as connection:
+        for name in names:
+            connection.execute(f"create table {name} as select 'mine'")
+    model.remove("text")
+    model.add(["b"])
+    assert [model.sql(f"from {name}") for name in names] == [[("mine",)]] * len(names)
+
+
+@as_root
+def test_a_reader_makes_no_index_folder_that_the_owner_could_not_use(owned):
+    owned.parent.chmod(0o1777)
+    with acting_as(STRANGER):
+        assert not make_index_folder(owned)
+    with acting_as(OWNER):
+        assert make_index_folder(owned)
 
 
 def test_rows_leave_the_garbage_collector_alone(build, monkeypatch):

@@ -180,6 +180,7 @@ def test_a_model_that_began_as_an_import_takes_text(tmp_path, build):
     assert model.sql("select count from ngrams where ngram = '<s> b'") == [(2,)]
     assert model.score("b a") > before[0][1]
     assert all(finding.ok for finding in model.check())
+    model.configure("smoothing", "witten-bell")
     model.remove("default")
     after = model.score_many(["a", "b a"]).tolist(), model.sql("from probabilities order by all")
     assert after == before

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from helpers import contents, json_rows, random_lines, wait_until
 
-from sqllm import InputError, Model, ModelError, OptionError
+from sqllm import InputError, Model, ModelError, OptionError, TextFile
 
 PROBES = random_lines(9, 30, words=30)
 
@@ -62,6 +62,21 @@ def test_a_stored_pattern_takes_in_new_corpora(news, caplog):
     assert "mixture" not in caplog.text
     apart = [news.prob("w1", "w0", corpus=c) for c in (["news-2", "news-3", "news-[1]"], "user")]
     assert news.prob("w1", "w0") == pytest.approx(0.7 * apart[0] + 0.3 * apart[1])
+
+
+def test_a_stored_pattern_outlasts_a_time_without_matches(news):
+    news.configure("mix", "news-*=0.7,user=0.3")
+    news.remove("news-*")
+    assert news.score("w1") == pytest.approx(news.score("w1", corpus="user"))
+    news.add(PROBES, "news-9")
+    assert news.score("w1") == news.score("w1", mix="news-*=0.7,user=0.3")
+
+
+def test_a_corpus_of_a_list_that_was_used_can_be_removed(news):
+    for corpus in (["news-1", "user"], ["news-2*", "user"]):
+        news.score("w1", corpus=corpus)
+    news.remove(["news-1", "news-2"])
+    assert all(finding.ok for finding in news.check())
 
 
 def test_sentences_are_removed_once_each(build, cli):
@@ -137,12 +152,40 @@ def test_a_stream_is_committed_as_it_arrives_and_on_a_signal(build, shell_enviro
 def test_a_failing_stream_keeps_what_came_before(build):
     model, commits = build("a"), []
 
-    def feed():
-        yield "b"
-        wait_until(lambda: commits)
-        yield from ("", "c")
-        raise ConnectionError
+    class Feed:
+        def __iter__(self):
+            yield "b"
+            wait_until(lambda: commits)
+            yield from ("", "c")
+            raise ConnectionError
 
     with pytest.raises(ConnectionError):
-        model.add_stream(feed(), every=0.05, on_commit=commits.append)
+        model.add_stream(Feed(), every=0.05, on_commit=commits.append)
     assert contents(model) == contents(build("a / b / c"))
+
+
+@pytest.mark.parametrize(
+    "bad", [b"{bad", b'{"text": "\xff", "s": "k"}', b'{"text": "x", "s": "p\\tq"}']
+)
+def test_a_stream_keeps_the_records_before_a_bad_one(build, tmp_path, bad):
+    model, good = build("a"), b'{"text": "b", "s": "k"}'
+    (tmp_path / "in.jsonl").write_bytes(b"\n".join([good, good, bad, good]))
+    with pytest.raises(InputError, match="line 3"):
+        model.add_stream(TextFile(tmp_path / "in.jsonl", corpus_field="s"), every=9)
+    assert contents(model) == contents(build("a / b / b"))
+
+
+def test_a_stream_waits_out_a_busy_model_and_counts_once(build, caplog):
+    model = Model(build("a").path, timeout=0)
+
+    def hold():
+        with Model(model.path)._files.reading():
+            is_held.set()
+            wait_until(lambda: "next try" in caplog.text)
+
+    is_held, holder = threading.Event(), threading.Thread(target=hold)
+    holder.start()
+    is_held.wait()
+    model.add_stream(["b"], every=9)
+    holder.join()
+    assert contents(model) == contents(build("a / b"))

@@ -146,6 +146,12 @@ def corpora_of(part: str, corpora: Corpora) -> list[str]:
     return sorted({name for each in part.split(_SEPARATOR) for name in matching(each, corpora)})
 
 
+def is_poolable(part: str, corpora: Corpora) -> bool:
+    """Whether each of its patterns still matches some text, and no ARPA corpus."""
+    patterns = part.split(_SEPARATOR)
+    return all(matching(each, corpora) and not is_listed(each, corpora) for each in patterns)
+
+
 def _shares(
     manifest: Manifest, corpus: Patterns | None, mix: Mix | None
 ) -> list[tuple[str, float, str]]:
@@ -157,7 +163,9 @@ def _shares(
             )
         patterns = as_patterns(corpus)
         return [(",".join(patterns), 1.0, _part_name(patterns, corpora))]
-    if weights := resolve_mix(manifest.settings.mixture if mix is None else mix, corpora):
+    # A stored pattern may match nothing for a while.
+    stored = {key: w for key, w in manifest.settings.mixture.items() if matching(key, corpora)}
+    if weights := resolve_mix(stored if mix is None else mix, corpora):
         return [(key, share, _part_name([key], corpora)) for key, share in weights.items()]
     parts = {ALL_CORPORA: POOLED} if text_corpora(corpora) else {}
     if mix is None or not parts:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 from sqllm.fitted import groupings_of
-from sqllm.index.choice import corpora_of, grouping_of, is_listed, members_of
+from sqllm.index.choice import corpora_of, grouping_of, is_listed, is_poolable, members_of
 from sqllm.index.counts import OVERLAY_ARRAYS
 from sqllm.index.manifest import POOLED, Manifest, StoredPart, new_id
 from sqllm.index.snapshot import Snapshot
@@ -59,7 +59,7 @@ def _follow_parts(
         is_wanted = name in default or name == POOLED
         if name != POOLED and not touched and not came_or_went:
             parts[name] = stored
-        elif name != POOLED and (not now or is_listed(name, corpora)):
+        elif not (is_wanted or is_poolable(name, corpora)) or is_listed(name, corpora):
             continue
         elif is_wanted or (len(spare) < _MOST_SPARE_PARTS and not grouping_of(name)):
             followed = None

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from pathlib import Path
 from typing import Any, Self, Unpack
 
 from sqllm.lifecycle.files import ModelFiles
@@ -13,9 +14,9 @@ from sqllm.text.tokenizers import Tokenizer
 
 class OpenedModel:
     def __init__(self, path: StrPath, **resources: Unpack[ResourceOptions]) -> None:
-        self.path = model_path(path)
-        self._files = ModelFiles(self.path, Resources.of(**resources))
-        self._reopen = partial(type(self), self.path, **resources)
+        self._given_path = Path(path).absolute()
+        self._files = ModelFiles(model_path(path), Resources.of(**resources))
+        self._reopen = partial(type(self), self._given_path, **resources)
         self._this_thread = threading.local()
         self.refresh()
 
@@ -25,6 +26,9 @@ class OpenedModel:
 
     def refresh(self) -> None:
         """Pick up what other processes or other Model objects have changed."""
+        self.path = model_path(self._given_path)  # a link may have come to point elsewhere
+        if self.path != self._files.path:
+            self._files = ModelFiles(self.path, self._files.resources)
         self.settings = self._files.settings()
         self._provider = ScorerProvider(self._files)
         self._tokenizer: Tokenizer | None = None

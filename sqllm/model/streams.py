@@ -27,12 +27,11 @@ class StreamMethods(UpdateMethods):
         from sqllm.lifecycle.streaming import commit_every
         from sqllm.store.update import check_addition
 
-        def commit(batches: list[Records]) -> None:
+        def commit(batches: list[Records]) -> list["Change"]:
             with self.transaction() as changes:
                 self._add([(name, [Arrived(batches)])], append=True, replace=False)
-            for change in changes:
-                on_commit(change)
+            return changes
 
         if (name := corpus_of(lines, corpus)) is not None:
             check_addition(name, append=True, replace=False)
-        commit_every(every, arriving(lines), commit)
+        commit_every(every, arriving(lines), commit, on_commit)

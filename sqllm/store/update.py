@@ -1,12 +1,11 @@
 """Adds and removes corpora and sentences, inside the caller's transaction."""
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from itertools import compress
 from typing import Literal, NamedTuple
 
-from sqllm.corpus_names import Corpus, text_corpora
+from sqllm.corpus_names import Corpus, is_fit_name, text_corpora
 from sqllm.errors import InputError, ModelError, OptionError, option, worded
 from sqllm.settings import DEFAULT_CORPUS, DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import IMPORTED
@@ -20,7 +19,6 @@ from sqllm.support.templates import words
 Action = Literal["added", "appended", "replaced", "unchanged", "removed", "pending"]
 
 _NEW = Corpus(0)  # stands for one that does not exist
-_UNFIT_FOR_NAMES = re.compile("[\0-\x1f\x7f-\x9f\ud800-\udfff]")
 # Past this share of the model, recounting everything is quicker than looking up old counts.
 _RECOUNT_SHARE = 1 / 6
 _RECOUNT_TOKENS = 200_000
@@ -54,7 +52,7 @@ def check_addition(name: str, append: bool, replace: bool) -> None:
             f"{option('append', True)} and {option('replace', True)} exclude each other: "
             "give one of them"
         )
-    if not isinstance(name, str) or not name.strip() or _UNFIT_FOR_NAMES.search(name):
+    if not is_fit_name(name):
         raise OptionError(
             f"{name!r} cannot name a corpus: give printable text as {option('corpus')}"
         )
@@ -100,13 +98,13 @@ class Update:
         if replaced and not replace:
             raise _taken(replaced[0])
         if unchanged:
-            others = f", as do {len(unchanged) - 1:,} more" * (len(unchanged) > 1)
+            others = f", as do {len(unchanged) - 1:,} more" if len(unchanged) > 1 else ""
             progress.notices.warning(
                 "corpus %r already holds this text%s: nothing to add", min(unchanged), others
             )
         self.remove(replaced)
         if any(wanted):
-            self._insert([name * keep for name, keep in zip(names, wanted, strict=True)], staged)
+            self._insert([n if keep else "" for n, keep in zip(names, wanted, strict=True)], staged)
         return [change for change in changes if change.sentences]
 
     def new_arpa_corpus(self, name: str, order: int, unknown_word: str) -> Corpus:
@@ -143,9 +141,8 @@ class Update:
         store, corpus, size = self.store, self.corpora[name], staged.sizes[0]
         ids = {"corpus_id": corpus.id}
         if missing := store.run("store/sql/missing_sentence", ids).fetchall():
-            came_as_counts = ", or it came as counts" * (
-                corpus.has_counts or bool(corpus.arpa_order)
-            )
+            lacks_sentences = corpus.has_counts or corpus.arpa_order
+            came_as_counts = ", or it did not come as text" if lacks_sentences else ""
             raise InputError(
                 f"sentence {missing[0][0]}, {missing[0][1]!r:.80}, is not in the corpus {name!r} "
                 f"that often{came_as_counts}, so nothing was removed: leave it out"
@@ -165,7 +162,7 @@ class Update:
             return None
         store, pooled = self.store, None
         for table in ("staged_sentences", "staged_windows", "offered_windows"):
-            store.execute(f"drop table if exists {table}")
+            store.execute(f"drop table if exists temp.{table}")
         if self._recounts:
             counting.recount(store)
         else:
@@ -175,15 +172,15 @@ class Update:
         has_new = store.value("select max(word_id) from _store.vocabulary") > self._last_word_id
         if self._recounts or not store.tokens():
             configuration.review_tuning(store)
-        stored_mixture.follow_corpora(store, self._added)
+        stored_mixture.follow_corpora(store, self._added, self._touched)
         self._follow_kind()
         return Delta(
             corpus_ids={name: sorted(ids) for name, ids in self._touched.items()},
             words="changed_words",
             changes_vocabulary=bool(dropped or has_new),
             changes_arpa=self._changes_arpa,
-            windows=pooled and "changed_windows",
-            pooled=pooled and pooled._replace(words="changed_words"),
+            windows="changed_windows" if pooled else None,
+            pooled=pooled._replace(words="changed_words") if pooled else None,
         )
 
     def _touch(self, name: str, tokens: int) -> None:
@@ -195,10 +192,14 @@ class Update:
         """A model of ARPA corpora alone has no smoothing, and has views of what they list."""
         smoothing = self.store.settings.smoothing
         only_arpa = self.corpora and not text_corpora(self.corpora)
-        wanted = IMPORTED.name if only_arpa else DEFAULT_SMOOTHING
-        if smoothing in (IMPORTED.name, DEFAULT_SMOOTHING) and smoothing != wanted:
-            self.store.change_setting("smoothing", wanted)
-            views.install(self.store)
+        if bool(only_arpa) == (smoothing == IMPORTED.name):
+            return
+        if smoothing not in (IMPORTED.name, DEFAULT_SMOOTHING):
+            progress.notices.warning(
+                "the last text is gone, and with it the choice of %s", smoothing
+            )
+        self.store.change_setting("smoothing", IMPORTED.name if only_arpa else DEFAULT_SMOOTHING)
+        views.install(self.store)
 
     def _new_corpus(self, name: str, arpa_order: int | None = None) -> Corpus:
         self._last_id += 1  # never that of a corpus which this update has removed

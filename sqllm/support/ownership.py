@@ -40,12 +40,21 @@ def copy_access(model: Path, path: Path) -> bool:
     return not found.st_mode & _OTHERS & ~mode
 
 
+def _would_shut_owner_out(model: Path) -> bool:
+    """In a folder such as /tmp, the owner could neither use nor move what a mere reader made."""
+    is_sticky = model.parent.stat().st_mode & stat.S_ISVTX
+    return (
+        bool(is_sticky) and not may(model, os.W_OK) and model.stat().st_uid not in (0, os.geteuid())
+    )
+
+
 def make_index_folder(model: Path) -> bool:
     """Create it if possible, and say whether the model's data may be written there."""
     folder = index_folder(model)
     try:
-        with suppress(FileExistsError):
-            folder.mkdir(stat.S_IRWXU)
+        if not _would_shut_owner_out(model):
+            with suppress(FileExistsError):
+                folder.mkdir(stat.S_IRWXU)
         folder = folder.resolve() if folder.lstat().st_uid == model.stat().st_uid else folder
         return folder.is_dir() and copy_access(model, folder) and may(folder, os.W_OK)
     except OSError:

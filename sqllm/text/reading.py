@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
+from sqllm.corpus_names import is_fit_name
 from sqllm.errors import InputError, option
 from sqllm.support import progress
 from sqllm.text.fields import DEFAULT_FIELD
@@ -22,12 +23,18 @@ _NUMBER = re.compile(r"\+?\d{1,18}(\.00?|(\.\d{1,18})?[eE]\+?\d\d?)?")
 
 
 class Reading:
-    """One pass over a source. Without `whole`, a table's other columns are not read."""
+    """One pass over a source. Without `whole`, a table's other columns are not read.
 
-    def __init__(self, fields: Mapping[str, str | None], skip_bad: bool, whole: bool) -> None:
+    A stream cannot be read again, so there a fault comes only after the records before it.
+    """
+
+    def __init__(
+        self, fields: Mapping[str, str | None], skip_bad: bool, whole: bool, is_stream: bool = False
+    ) -> None:
         self.named = {argument: str(name) for argument, name in fields.items() if name is not None}
         self.fields = {TEXT: DEFAULT_FIELD, **self.named}
-        self.skip_bad, self.whole = skip_bad, whole
+        self.skip_bad, self.whole = skip_bad or is_stream, whole
+        self._stops_at_fault = is_stream and not skip_bad
         self._records = self._skipped = 0
         self._first_fault = ""
 
@@ -59,8 +66,14 @@ class Reading:
         self._first_fault = self._first_fault or f"{where(min(faults))}: {faults[min(faults)]}"
         if not self.skip_bad:
             raise InputError(self._first_fault)
+        if self._stops_at_fault:
+            return batch.only([place < min(faults) for place in range(len(texts))])
         self._skipped += len(faults)
         return batch.only([place not in faults for place in range(len(texts))])
+
+    def stop_at_fault(self) -> None:
+        if self._stops_at_fault and self._first_fault:
+            raise InputError(self._first_fault)
 
     def finish(self) -> None:
         if self._skipped == self._records > 0:
@@ -93,8 +106,12 @@ def _corpus_name(value: object) -> str:
         return str(value).lower()
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    if value is None or isinstance(value, list | dict | bytes) or not str(value).strip():
-        raise InputError(f"{value!r:.40} cannot name a corpus: give each record a name")
+    if (
+        value is None
+        or isinstance(value, list | dict | bytes)
+        or not is_fit_name(str(value).strip())
+    ):
+        raise InputError(f"{value!r:.40} cannot name a corpus: give each record a printable name")
     return str(value).strip()
 
 

@@ -1,7 +1,7 @@
 """Where text comes from: files, folders, tables or Python iterables, as batches of records."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -102,7 +102,9 @@ def with_fields(text: Text, **choices: Any) -> Text:
     return text
 
 
-def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iterator[Records]:
+def record_batches(
+    text: Text, whole: bool = True, counts: bool = False, is_stream: bool = False
+) -> Iterator[Records]:
     """Without `whole`, the originals are not needed. With `counts`, a file of counts is read."""
     if isinstance(text, Arrived):
         yield from text.batches
@@ -117,7 +119,7 @@ def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iter
     from sqllm.text.reading import CORPUS, COUNT, TEXT, Reading
 
     fields = {TEXT: text.field, CORPUS: text.corpus_field, COUNT: text.count_field}
-    reading, empty = Reading(fields, text.skip_bad, whole), True
+    reading, empty = Reading(fields, text.skip_bad, whole, is_stream), True
     if isinstance(text, TextFile):
         from sqllm.text.formats import read_records
 
@@ -135,16 +137,20 @@ def record_batches(text: Text, whole: bool = True, counts: bool = False) -> Iter
         empty = False
         if len(batch.texts):
             yield batch
+        reading.stop_at_fault()
     reading.finish()
     if empty and isinstance(text, TextFile) and str(text.path) != STDIN:
         raise no_text(text)
 
 
 def arriving(text: Text) -> Iterator[Records]:
-    """`record_batches`, which does not wait for an iterator to fill a batch."""
-    is_iterator = isinstance(text, Iterator) and not _is_table(text)
-    for some in ([line] for line in text) if is_iterator else [text]:  # type: ignore[union-attr]
-        yield from record_batches(some, whole=False)
+    """`record_batches`, which does not wait for lines to fill a batch."""
+    pieces: Iterable[Text] = [text]
+    is_at_hand = isinstance(text, Sized) or _is_table(text)
+    if isinstance(text, Iterable) and not is_at_hand:
+        pieces = ([line] for line in text)
+    for piece in pieces:
+        yield from record_batches(piece, whole=False, is_stream=True)
 
 
 def batches(text: Text) -> Iterator[Sequence[str]]:
