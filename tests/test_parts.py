@@ -128,6 +128,7 @@ def test_tuning_never_stores_a_worse_mixture(build, caplog):
     pooled = pytest.approx(model.perplexity(dev))
     result = model.tune(dev, mix="*")
     assert (result.perplexity_before, result.perplexity_after, result.mix) == (pooled, pooled, None)
+    assert model.tune(dev, mix="*", smoothing="additive").mix is None
     assert model.perplexity(dev) == pooled
     assert "nothing was stored" in caplog.text
 

@@ -47,31 +47,35 @@ def _follow_parts(
     """Also gives the parts outside the default that have changed, and so need new weights."""
     corpora, parts, spare = new.manifest.corpora, {}, list[str]()
     keys_by_id = keys_of_words(store, delta.words, before.seed) if delta.windows else None
-    for name, stored in reversed(before.parts.items()):
+    for name, stored in reversed(before.parts.items()):  # the newest first
         now = corpora_of(name, corpora)
         touched = delta.corpus_ids.keys() & {*stored.corpora, *now}
-        # A name can come to stand for other corpora that the update did not touch.
-        came_or_went = set(stored.corpora) ^ set(now)
-        is_explained = all(
-            each in touched and (each in corpora) != (each in before.corpora)
-            for each in came_or_went
-        )
-        is_wanted = name in default or name == POOLED
-        if name != POOLED and not touched and not came_or_went:
-            parts[name] = stored
-        elif not (is_wanted or is_poolable(name, corpora)) or is_listed(name, corpora):
+        if name != POOLED and not touched and set(now) == set(stored.corpora):
+            parts[name] = stored  # kept as it is
             continue
-        elif is_wanted or (len(spare) < _MOST_SPARE_PARTS and not grouping_of(name)):
-            followed = None
-            if keys_by_id is not None and is_explained and not is_listed(name, before.corpora):
-                corpus_ids = [each for corpus in touched for each in delta.corpus_ids[corpus]]
-                followed = _with_overlay(store, new, name, delta, corpus_ids, keys_by_id)
-            if followed:
+        is_wanted = name == POOLED or name in default
+        is_spared = len(spare) < _MOST_SPARE_PARTS and is_poolable(name, corpora)
+        if keys_by_id is None or not (is_wanted or is_spared):
+            continue  # dropped
+        if _is_all_in_delta(name, before, new.manifest):
+            corpus_ids = [each for corpus in touched for each in delta.corpus_ids[corpus]]
+            if followed := _with_overlay(store, new, name, delta, corpus_ids, keys_by_id):
                 parts[name] = followed._replace(corpora=now)
                 spare += [] if is_wanted else [name]
     keeps_base = POOLED in parts and not delta.changes_arpa
     lexicon = follow_lexicon(store, new, delta) if keeps_base else None
     return new.revised(parts=dict(reversed(parts.items())), lexicon=lexicon), spare
+
+
+def _is_all_in_delta(part: str, before: Manifest, after: Manifest) -> bool:
+    """Not if the part is an ARPA corpus, or has gained or lost text that stays in the model.
+
+    The latter happens when a new corpus has the very name that was a pattern until now.
+    """
+    if is_listed(part, before.corpora) or is_listed(part, after.corpora):
+        return False
+    moved = set(corpora_of(part, before.corpora)) ^ set(corpora_of(part, after.corpora))
+    return not any(name in before.corpora and name in after.corpora for name in moved)
 
 
 def _with_overlay(

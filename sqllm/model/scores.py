@@ -202,4 +202,5 @@ class ScoreMethods(OpenedModel):
         self, lines: Text, **options: Unpack[ScoringOptions]
     ) -> list[comparison.Comparison]:
         """A text's perplexity under each method and order."""
-        return list(comparison.compare(self._provider, lines, self.order, options))
+        order = self.scorer(corpus=options.get("corpus"), mix=options.get("mix")).order
+        return list(comparison.compare(self._provider, lines, order, options))

@@ -117,12 +117,16 @@ class _Tuner:
         before, (shares, after) = self._perplexity(in_use), fit_shares(offered.mixture, self.tokens)
         has_counts = any(part.counts for part in offered.mixture.parts)
         meets_classes = has_counts and bool(in_use.mixture.class_parts)
-        if is_worse(after, before) and not meets_classes:
+        would_be, is_now = after, before
+        if not self.is_default(offered):  # only the shares are stored, not the method or the order
+            as_stored = ScorerProvider(self._files).scorer({"mix": shares, "classes": False})
+            would_be, is_now = self._perplexity(as_stored), self.perplexity_now()
+        if is_worse(would_be, is_now) and not meets_classes:
             notices.warning(
                 "the best mixture has perplexity %.2f, which is worse than the model's %.2f: "
                 "nothing was stored",
-                after,
-                before,
+                would_be,
+                is_now,
             )
             return Tuning(offered.method.name, offered.order, before, before)
         write = partial(stored_mixture.write, mix=shares)

@@ -31,7 +31,7 @@ divided as (
             when frees_mass then total
             else total + 1  -- every count is above the threshold, yet unseen words need mass
         end as divisor,
-        if(n = 1, (divisor - kept_count) / vocabulary_size, 0) as even_share
+        case when n = 1 then (divisor - kept_count) / vocabulary_size else 0 end as even_share
     from discounted
     join kept using ({{ history_words }})
     cross join sizes
