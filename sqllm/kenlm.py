@@ -16,20 +16,10 @@ from functools import total_ordering
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from sqllm import model
 from sqllm.errors import NotADatabaseError, SqllmError
 from sqllm.kernels.compiler import compiled_for
-from sqllm.kernels.stepping import (
-    IS_UNKNOWN,
-    LENGTH,
-    MATCHED_ORDER,
-    STATE_SIZE,
-    WORDS,
-    advance,
-    score_words,
-)
+from sqllm.kernels.stepping import advance, score_words
 from sqllm.scoring.scorer import Scorer
 from sqllm.settings import BOS, EOS
 
@@ -69,27 +59,16 @@ class FullScoreReturn(NamedTuple):
 class State:
     """As much of a history as can matter to the next word."""
 
-    __slots__ = ("_keys",)
-
-    def __init__(self) -> None:
-        self._keys = np.zeros(STATE_SIZE, np.uint64)
-
-    def _words(self) -> bytes:
-        return self._keys[WORDS : WORDS + self._keys.item(LENGTH)].tobytes()
+    _words = b""  # their keys
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, State) and self._words() == other._words()
+        return isinstance(other, State) and self._words == other._words
 
     def __lt__(self, other: "State") -> bool:
-        return self._words() < other._words()
+        return self._words < other._words
 
     def __hash__(self) -> int:
-        return hash(self._words())
-
-    def __copy__(self) -> "State":
-        twin = State()
-        twin._keys[:] = self._keys
-        return twin
+        return hash(self._words)
 
 
 class Model:
@@ -102,7 +81,7 @@ class Model:
         self.order, self._scorer, self._tokenizer = scorer.order, scorer, scorer.tokenizer
         self._for_kernel = scorer.tokenizer.rule, scorer.mixture.for_kernel
         self._score_words = compiled_for(score_words, b"", True, True, *self._for_kernel)
-        self._step = _stepper(scorer)
+        self._step, self._full_step = _steppers(scorer)
         if type(self).BaseScore is Model.BaseScore:
             vars(self)["BaseScore"] = self._step  # spares decoders a call for each word
 
@@ -131,11 +110,10 @@ class Model:
         self._step(State(), BOS, state)
 
     def NullContextWrite(self, state: State) -> None:
-        state._keys[LENGTH] = 0
+        state._words = b""
 
     def BaseFullScore(self, in_state: State, word: str, out_state: State) -> FullScoreReturn:
-        log10_prob, found = self._step(in_state, word, out_state), out_state._keys
-        return FullScoreReturn(log10_prob, found.item(MATCHED_ORDER), bool(found[IS_UNKNOWN]))
+        return self._full_step(in_state, word, out_state)
 
     def __contains__(self, word: Words) -> bool:
         return not self.BaseFullScore(State(), _decoded(word), State()).oov
@@ -189,17 +167,23 @@ def _decoded(text: Words) -> str:
     raise TypeError(f"Cannot convert {type(text)} to string")
 
 
-def _stepper(scorer: Scorer) -> Callable[[State, str, State], float]:
-    parts, order = scorer.mixture.for_kernel, scorer.order
-    # Words that were never seen together may have classes that were.
-    forgets = scorer.method.fits_arpa and not scorer.mixture.class_parts
-    keys = State()._keys
-    step = compiled_for(advance, b"", keys, keys, parts, order, forgets)
+def _steppers(
+    scorer: Scorer,
+) -> tuple[Callable[[State, str, State], float], Callable[[State, str, State], FullScoreReturn]]:
+    """Closures, because each attribute read counts."""
+    mixture, order, forgets = scorer.mixture, scorer.order, scorer.forgets
+    step = compiled_for(advance, b"", b"", mixture.for_kernel, order, forgets)
     normalize = scorer.tokenizer.normalize
     encode = (lambda word: normalize(word).encode()) if scorer.tokenizer.normalizes else str.encode
 
     def score(in_state: State, word: str, out_state: State) -> float:
-        return step(encode(word), in_state._keys, out_state._keys, parts, order, forgets)
+        found = step(encode(word), in_state._words, mixture.for_kernel, order, forgets)
+        out_state._words = found[1]
+        return found[0]
 
-    vars(score)["scorer"] = scorer  # `parts` is good only while it lives
-    return score
+    def full_score(in_state: State, word: str, out_state: State) -> FullScoreReturn:
+        found = step(encode(word), in_state._words, mixture.for_kernel, order, forgets)
+        out_state._words = found[1]
+        return FullScoreReturn(found[0], *found[2:])
+
+    return score, full_score

@@ -13,6 +13,8 @@ MAX_VOCABULARY = 50_000_000
 MAX_NGRAMS = 10**9  # where each needs weights of its own: ARPA files and Katz backoff
 DEFAULT_ORDER = 3
 DEFAULT_CORPUS = "default"
+DEFAULT_BEAM = 10
+DEFAULT_CHANGE_COST = 4.0  # in log10: a homophone must make its sentence so much likelier
 DEFAULT_TOKENIZER = "standard"
 DEFAULT_SMOOTHING = "modified-kneser-ney"
 
@@ -36,7 +38,7 @@ class Settings:
     smoothing: str = DEFAULT_SMOOTHING
     closed_vocabulary: bool = False
     mix: str | None = None  # JSON
-    piece_model: str | None = None  # the sentencepiece model, in base64
+    piece_model: str | None = None  # the subword tokenizer's file, in base64
     fold: bool = False  # full-width letters and the like count as their ASCII forms
     segmenter_version: str | None = None  # of the library that cuts words, at creation
 

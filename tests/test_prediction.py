@@ -64,3 +64,10 @@ def test_chinese_comes_out_without_spaces(build, tokenizer):
     for sentence in model.generate("把", count=20, seed=0):
         assert sentence.startswith("把")
         assert " " not in sentence
+
+
+def test_a_prefix_can_ignore_case(build, cli):
+    model = build("a Paris / a pan / a PAN / a pan / a bus")
+    found = cli("predict", model.path, "a", "--prefix", "PA", "--ignore-case").stdout.split()[2::2]
+    assert found == ["pan", "PAN", "Paris"]
+    assert [word for word, _ in model.predict("a", prefix="PA")] == ["PAN"]

@@ -10,6 +10,7 @@ from pathlib import Path
 import adapting
 import calls
 import core
+import decoding
 import ecosystem
 import inputs
 import parts
@@ -33,6 +34,7 @@ SECTIONS = {
         queries,
         searching,
         ecosystem,
+        decoding,
         scale,
         calls,
     )

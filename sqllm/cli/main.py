@@ -14,6 +14,7 @@ import typer
 from sqllm.cli import (
     analysing,
     configuring,
+    decoding,
     exchanging,
     inspecting,
     maintaining,
@@ -40,6 +41,7 @@ COMMANDS: tuple[Command, ...] = (
     configuring.compare,
     predicting.predict,
     predicting.generate,
+    decoding.decode,
     selecting.classify,
     selecting.filter_,
     analysing.ngrams,

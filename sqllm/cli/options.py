@@ -53,7 +53,7 @@ Order = Annotated[
 TokenizerName = Annotated[
     str | None,
     Option(
-        help="standard, whitespace, char, jieba or sentencepiece:FILE. "
+        help="standard, whitespace, char, jieba, sentencepiece:FILE or huggingface:FILE. "
         "Default: that of the model, or else standard."
     ),
 ]

@@ -15,6 +15,9 @@ def predict(
     text: Annotated[str, Argument(metavar="TEXT", help="The start of a sentence; may be empty.")],
     top: Annotated[int, Option(help="How many words; 0 is all.")] = 10,
     prefix: Annotated[str, Option(help="Only words that start with this.")] = "",
+    ignore_case: Annotated[
+        bool, Option("--ignore-case", help="Match --prefix in any letter case.")
+    ] = False,
     format: OutputFormat = None,
     *,
     scoring: Scoring,
@@ -28,7 +31,7 @@ def predict(
 
     print_rows(
         Prediction._fields,
-        [open_model(model, **budget).predict(text, top, prefix, **scoring)],
+        [open_model(model, **budget).predict(text, top, prefix, ignore_case, **scoring)],
         format,
     )
 

@@ -1,7 +1,8 @@
 """The backoff walk, from unigrams up, in one part. Its weights come from SQL: no method is named.
 
-It is written twice, because the two jobs wait for memory differently: `along_text` takes all the
-tokens of a text through one order at a time, and `after_history` takes one word through all orders.
+Its step is written once, in `_raise_order`. Three loops take it, as speed needs:
+`along_text` for all tokens of a text, `all_after_history` for many words after one history, and
+`after_history` for a single word. That one alone makes prediction more than twice as slow.
 """
 
 from typing import Any
@@ -19,10 +20,11 @@ from sqllm.kernels.parts import (
     UNSEEN,
     Weights,
     class_of,
+    find_classes,
     tables_of,
     weights_of,
 )
-from sqllm.kernels.table import expect, has_gaps
+from sqllm.kernels.table import KEYS_AHEAD, expect, has_gaps
 from sqllm.smoothing.registry import Form
 
 # A history has a row for each suffix of a context, shortest first, with these columns.
@@ -128,3 +130,40 @@ def after_history(part: Any, history: Keys, word: np.uint64, may_follow: bool) -
         probability = _raise_order(weights, suffix, ngram, probability)
         matched = longest_match(matched, row + 2, ngram)
     return probability, matched
+
+
+@kernel
+def all_after_history(
+    part: Any, history: Keys, words: Keys, followers: int, matched: Keys
+) -> Floats:
+    """`after_history` for each word, one order at a time. It raises `matched` in place."""
+    tables, weights, count = tables_of(part), weights_of(part), len(words)
+    places, scratch = np.arange(count), np.zeros(2 * count + KEYS_AHEAD, np.int64)
+    keys, ngrams, probabilities = (
+        words.copy(),
+        np.zeros(count, np.int32),
+        np.full(count, part.uniform),
+    )
+    suffix, live = EMPTY_HISTORY, count
+    for row in range(-1, len(history)):
+        if row >= 0:
+            suffix, earlier, live = suffix_class(history, row), min(live, followers), 0
+            for index in range(earlier):
+                place = at(places[index])
+                places[at(live)], keys[place] = place, extend(history[row, _KEY], words[place])
+                live += (ngrams[place] != UNSEEN) & (suffix != UNSEEN) | has_gaps(tables.base)
+            ngrams[:] = UNSEEN
+        find_classes(tables, keys, places[:live], ngrams, scratch)
+        for word in range(count):
+            _expect_weights(weights.by_class, ngrams, word)
+            probabilities[word] = _raise_order(weights, suffix, ngrams[word], probabilities[word])
+        for index in range(live):
+            place = at(places[index])
+            matched[place] = longest_match(int(np.int64(matched[place])), row + 2, ngrams[place])
+    return probabilities
+
+
+@inline
+def useful_length(length: int, matched: int, order: int, forgets: bool) -> int:
+    """How many of a history's words can matter, after one more with this matched order."""
+    return min(max(matched, 1) if forgets else length + 1, order - 1)

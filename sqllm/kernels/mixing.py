@@ -16,6 +16,7 @@ from numba.extending import overload
 from sqllm.kernels.backoff import (
     HISTORY_COLUMNS,
     after_history,
+    all_after_history,
     along_text,
     as_known,
     expect_after,
@@ -30,13 +31,13 @@ from sqllm.kernels.classing import (
     translate,
     word_class_of,
 )
-from sqllm.kernels.compiler import FALSE, TRUE, Bytes, Floats, Keys, at, floats_at, inline, kernel
+from sqllm.kernels.compiler import FALSE, TRUE, Bytes, Floats, Keys, floats_at, inline, kernel
 from sqllm.kernels.gating import PER_LENGTH, Features, describe, describe_text, weigh
 from sqllm.kernels.keys import unknown_key
 from sqllm.kernels.parts import Parts, match
 from sqllm.settings import MAX_ORDER
 
-_WORDS_AHEAD = 12
+_FEW_WORDS = 4
 
 
 def mix_text(parts: Parts, words: Keys, depths: Bytes, matched: Bytes) -> Floats:
@@ -124,19 +125,23 @@ def _words_after(
         part = parts[index]
         if not part.share:
             continue
-        history, requested = room[: min(len(context), part.order - 1)], 0
+        history = room[: min(len(context), part.order - 1)]
         look_up_history(part, context, history)
-        for place in range(len(words)):
-            while requested < min(place + _WORDS_AHEAD, len(words)):
-                expect_after(part, history, words[requested], requested < followers)
-                requested += 1
-            word, may_follow = words[at(place)], place < followers
-            if part.unknown_share < 1:
-                word = as_known(part, word)
-                may_follow |= word == unknown_key(part.seed)
-            probability, order = after_history(part, history, word, may_follow)
-            mixed[at(place)] += _share(part, word) * probability
-            matched[at(place)] = max(matched[at(place)], np.uint64(order))
+        if len(words) > _FEW_WORDS and part.unknown_share == 1:
+            probabilities = all_after_history(part, history, words, followers, matched)
+            for place in range(len(words)):
+                mixed[place] += part.share * probabilities[place]
+        else:
+            for place in range(min(len(words), _FEW_WORDS)):
+                expect_after(part, history, words[place], place < followers)
+            for place in range(len(words)):
+                word, may_follow = words[place], place < followers
+                if part.unknown_share < 1:
+                    word = as_known(part, word)
+                    may_follow |= word == unknown_key(part.seed)
+                probability, order = after_history(part, history, word, may_follow)
+                mixed[place] += _share(part, word) * probability
+                matched[place] = max(matched[place], np.uint64(order))
         if features is not None:
             _describe_history(part, history, features)
 

@@ -78,7 +78,7 @@ def class_of(tables: Tables, key: np.uint64) -> int:
 
 
 @inline
-def _find_classes(
+def find_classes(
     tables: Tables, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers
 ) -> None:
     """Set the classes at some places, which start as UNSEEN."""
@@ -120,7 +120,7 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
         _expect_all_ngrams(tables.base, words, part.order)
     classes = np.zeros((part.order, count), np.int32)
     places, scratch = np.arange(count), np.zeros(2 * count + KEYS_AHEAD, np.int64)
-    _find_classes(tables, words, places, classes[0], scratch)
+    find_classes(tables, words, places, classes[0], scratch)
     for token in range(count):
         if mark_unknown and classes[0, token] == UNSEEN:
             words[token] = unknown_key(part.seed)
@@ -138,6 +138,6 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
         for token in range(1, count):  # apart, so that the loop above runs on vectors
             places[at(wanted)] = token
             wanted += scratch[at(token)]
-        _find_classes(tables, keys, places[:wanted], classes[level], scratch)
+        find_classes(tables, keys, places[:wanted], classes[level], scratch)
         histories = keys
     return classes

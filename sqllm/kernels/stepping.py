@@ -1,51 +1,40 @@
-"""Scores one word at a time, for decoders. A state holds the keys of a history's last words."""
+"""Scores one word at a time, for decoders. A state is the keys of a history's last words."""
 
 import math
 
 import numpy as np
 
-from sqllm.kernels.backoff import as_known
-from sqllm.kernels.compiler import TRUE, Keys, at, kernel
+from sqllm.kernels.backoff import as_known, useful_length
+from sqllm.kernels.compiler import TRUE, at, kernel, load8
 from sqllm.kernels.keys import eos_key, key_of, unknown_key, word_keys
 from sqllm.kernels.mixing import mix_after, mix_text
 from sqllm.kernels.parts import Parts
 from sqllm.kernels.splitting import split
 from sqllm.settings import MAX_ORDER
 
-# A state starts with its length and what the last step found. The words come next, in order.
-LENGTH, MATCHED_ORDER, IS_UNKNOWN, _WORD, _PROBABILITY, WORDS = range(6)
-STATE_SIZE = WORDS + MAX_ORDER
+_MATCHED, _WORDS = 1, 2  # places in a step's room, after the probability
 
 
 @kernel
 def advance(
-    word: bytes, before: Keys, after: Keys, parts: Parts, order: int, forgets: bool
-) -> float:
-    """log10 p(word | before). `after` may be `before` itself.
+    word: bytes, before: bytes, parts: Parts, order: int, forgets: bool
+) -> tuple[float, bytes, int, bool]:
+    """log10 p(word | before), the next state, the matched order, and whether the word is unknown.
 
-    With `forgets`, the new state keeps only the words that the model has seen together, so that
-    more of a decoder's hypotheses share a state.
+    With `forgets`, a state keeps only the words that the model has seen together, so that more of
+    a decoder's hypotheses share one.
     """
-    seed, length = parts[0].seed, min(int(np.int64(before[LENGTH])), order - 1)
-    after[_WORD] = key = as_known(parts[0], key_of(word, 0, len(word), seed))
-    probability = after[_PROBABILITY:WORDS].view(np.float64)
-    context = before[WORDS : WORDS + length]
-    mix_after(
-        parts,
-        context,
-        after[_WORD:_PROBABILITY],
-        length,
-        probability,
-        after[MATCHED_ORDER:IS_UNKNOWN],
-    )
-    matched = max(int(np.int64(after[MATCHED_ORDER])), 1)
-    kept = 0 if key == eos_key(seed) else min(matched if forgets else length + 1, order - 1)
-    for place in range(kept):
-        after[at(WORDS + place)] = (
-            context[at(length + 1 - kept + place)] if place + 1 < kept else key
-        )
-    after[LENGTH], after[MATCHED_ORDER], after[IS_UNKNOWN] = kept, matched, key == unknown_key(seed)
-    return math.log10(probability[0])
+    seed, length = parts[0].seed, min(len(before) // 8, order - 1)
+    room, last = np.empty(_WORDS + MAX_ORDER, np.uint64), _WORDS + length
+    for place in range(length):
+        room[at(_WORDS + place)] = load8(before, len(before) - 8 * (length - place))
+    room[last] = key = as_known(parts[0], key_of(word, 0, len(word), seed))
+    probability, found = room[:_MATCHED].view(np.float64), room[_MATCHED:_WORDS]
+    mix_after(parts, room[_WORDS:last], room[last : last + 1], 1, probability, found)
+    matched = max(int(np.int64(found[0])), 1)
+    kept = 0 if key == eos_key(seed) else useful_length(length, matched, order, forgets)
+    after = room[last + 1 - kept : last + 1].tobytes()
+    return math.log10(probability[0]), after, matched, bool(key == unknown_key(seed))
 
 
 @kernel

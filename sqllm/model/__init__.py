@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, Unpack
 from sqllm.errors import ModelExistsError
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.model.cached import CacheMethods
+from sqllm.model.choices import ChoiceMethods
 from sqllm.model.exports import ExportMethods
 from sqllm.model.queries import QueryMethods
 from sqllm.model.scores import ScoreMethods
@@ -27,7 +28,13 @@ if TYPE_CHECKING:
 
 
 class Model(
-    StreamMethods, ScoreMethods, CacheMethods, QueryMethods, StatisticsMethods, ExportMethods
+    StreamMethods,
+    ScoreMethods,
+    CacheMethods,
+    ChoiceMethods,
+    QueryMethods,
+    StatisticsMethods,
+    ExportMethods,
 ):
     """An n-gram model in a DuckDB file. It holds no lock on the file between calls.
 

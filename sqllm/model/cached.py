@@ -4,12 +4,11 @@ import threading
 from collections.abc import Callable, Iterable, Sequence
 from typing import Unpack
 
-from sqllm.kernels.compiler import Floats
 from sqllm.model.opened import OpenedModel
 from sqllm.scoring.document import Document
+from sqllm.scoring.matrices import Matrix, next_log10_probs
 from sqllm.scoring.options import ScoringOptions
 from sqllm.scoring.prediction import Prediction, Predictor
-from sqllm.scoring.words import as_context, log10
 from sqllm.text.sources import Text, batches
 
 
@@ -47,17 +46,17 @@ class CachedModel:
         """The log10 probability of a sentence that would come next."""
         return self._current().scorer().score(text, bool(bos), bool(eos))
 
-    def predict(self, text: str = "", top: int = 10, prefix: str = "") -> list[Prediction]:
+    def predict(
+        self, text: str = "", top: int = 10, prefix: str = "", ignore_case: bool = False
+    ) -> list[Prediction]:
         """The likeliest words after the start of a sentence, observed unknown ones included."""
-        return self._current().predict(text, top, prefix)
+        return self._current().predict(text, top, prefix, ignore_case)
 
     def next_log10_probs(
         self, histories: Iterable[str | Sequence[str]], words: Sequence[str] | None = None
-    ) -> Floats:
+    ) -> Matrix:
         """A row for each history, and a column for each of `words` or else of the vocabulary."""
-        document = self._current()
-        scorer, given = document.scorer(), [histories] if isinstance(histories, str) else histories
-        return log10(document.matrix([as_context(scorer, history) for history in given], words))
+        return next_log10_probs(self._current(), histories, words)
 
     def _current(self) -> Document:
         """After an update of the model, the text that is held is read again."""

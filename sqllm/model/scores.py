@@ -153,10 +153,15 @@ class ScoreMethods(OpenedModel):
     # Continuing text
 
     def predict(
-        self, text: str = "", top: int = 10, prefix: str = "", **options: Unpack[ScoringOptions]
+        self,
+        text: str = "",
+        top: int = 10,
+        prefix: str = "",
+        ignore_case: bool = False,
+        **options: Unpack[ScoringOptions],
     ) -> list[Prediction]:
         """The likeliest words after the start of a sentence. `top=0` gives all."""
-        return self._provider.predictor(options).predict(text, top, prefix)
+        return self._provider.predictor(options).predict(text, top, prefix, ignore_case)
 
     def generate(
         self,

@@ -5,11 +5,13 @@ from copy import copy
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqllm.kernels.recent import CAPACITY
 from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.cache import Cache, CachingScorer, hear
 from sqllm.scoring.prediction import Distributions, NextWords, Predictor
+from sqllm.scoring.words import log10
 from sqllm.settings import BOS, EOS, MAX_ORDER, UNK
 from sqllm.text.tokenizers import spelled, verbatim
 
@@ -20,7 +22,7 @@ class Document(Predictor):
     """Predicts after the text that it has read. Immutable, so threads can share it."""
 
     def __init__(self, scorer: CachingScorer, distributions: Distributions) -> None:
-        super().__init__(scorer.tokenizer, distributions)
+        super().__init__(scorer, distributions)
         self._scorer, self._cache = scorer, Cache(scorer.mixture.seed)
         # The latest tokens, markers included: at least those that the cache holds.
         self.words, self._ranks = np.zeros(0, object), np.zeros(0, np.int64)
@@ -54,6 +56,13 @@ class Document(Predictor):
         known[ranks[is_known]] += cached[is_known]
         others = longer.words[-ages[~is_known]].tolist()
         return NextWords(known, dict(zip(others, cached[~is_known].tolist(), strict=True)))
+
+    def fill_log10_probs(
+        self, context: Sequence[str], row: NDArray[np.float32]
+    ) -> dict[str, float]:
+        known, others = self.next_words(context)
+        row[:] = log10(np.delete(known, self.distributions.bos))
+        return others
 
     def _with_words(self, words: Sequence[str]) -> Self:
         """A copy, whose cache has yet to read them."""

@@ -7,9 +7,10 @@ a group also have the same count and classes.
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqllm.errors import OptionError
 from sqllm.index.lexicon import Lexicon
@@ -19,8 +20,8 @@ from sqllm.kernels.classing import member_rows
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.parts import DISCOUNTED_COUNT, UNSEEN
 from sqllm.scoring.mixture import Mixture
+from sqllm.scoring.scorer import Scorer
 from sqllm.settings import BOS, UNK
-from sqllm.text.tokenizers import Tokenizer
 
 
 class Prediction(NamedTuple):
@@ -53,7 +54,7 @@ class Distributions:
             )
         examples = np.zeros(self.group_of.max() + 1, np.int64)
         examples[self.group_of] = np.arange(len(self.group_of))
-        self._example_keys = lexicon.keys[examples]
+        self._example_keys, self.bos = lexicon.keys[examples], lexicon.rank(BOS)
         # In a part that lacks a history's last word, the followers are those of <unk>.
         lacks_words = any(part.unknown_share < 1 for part in mixture.parts)
         self._also_after = [lexicon.rank(UNK)] * lacks_words
@@ -82,6 +83,17 @@ class Distributions:
         everything[followers] = probabilities[: len(followers)]
         return everything
 
+    def fill_log10_probs(self, history: Sequence[int], row: NDArray[np.float32]) -> None:
+        """`of_all_words` without `<s>`: each group's value first, and then the followers'."""
+        followers, probabilities = self.after(history)
+        with np.errstate(divide="ignore"):
+            values = np.log10(probabilities).astype(np.float32)
+        of_groups, bos = values[len(followers) :], self.bos
+        of_groups.take(self.group_of[:bos], out=row[:bos], mode="clip")
+        of_groups.take(self.group_of[bos + 1 :], out=row[bos:], mode="clip")
+        is_word = followers != bos  # some ARPA files list it after </s>
+        row[(followers - (followers > bos))[is_word]] = values[: len(followers)][is_word]
+
     def _levels(self, part: Part) -> Integers:
         """A number for each word, which is the same for those with the same unigram probability."""
         classes = part.classes_of(self.lexicon.keys).astype(np.int64)
@@ -99,9 +111,13 @@ class Distributions:
 
 
 class Predictor:
-    def __init__(self, tokenizer: Tokenizer, distributions: Distributions) -> None:
-        self.tokenizer, self.distributions = tokenizer, distributions
-        self.lexicon = distributions.lexicon
+    def __init__(self, scorer: Scorer, distributions: Distributions) -> None:
+        self.tokenizer, self.distributions = scorer.tokenizer, distributions
+        self.lexicon, self._plain_scorer = distributions.lexicon, scorer
+        self.kept: dict[str, Any] = {}  # what others have made of this vocabulary
+
+    def scorer(self) -> Scorer:
+        return self._plain_scorer
 
     def start(self, text: str) -> list[int]:
         return [self.lexicon.rank(word) for word in (BOS, *self.tokenizer.words(text))]
@@ -111,36 +127,48 @@ class Predictor:
         known[self.lexicon.rank(BOS)] = 0
         return NextWords(known, {})
 
-    def matrix(self, contexts: Sequence[Sequence[str]], words: Sequence[str] | None) -> Floats:
-        """A row of probabilities for each context, with a column for each of some words.
+    def fill_log10_probs(
+        self, context: Sequence[str], row: NDArray[np.float32]
+    ) -> dict[str, float]:
+        """`next_words`, into a row that has no column for `<s>`. Gives the other words."""
+        self.distributions.fill_log10_probs([self.lexicon.rank(word) for word in context], row)
+        return {}
 
-        Without them, the columns are the lexicon's, and that of `<unk>` is for all other words.
-        """
-        asked = [self.tokenizer.normalize(word) for word in words or ()]
-        ranks, unknown = [self.lexicon.rank(word) for word in asked], self.lexicon.rank(UNK)
-        rows = np.empty((len(contexts), len(self.lexicon.words if words is None else words)))
-        for row, (known, others) in zip(rows, map(self.next_words, contexts), strict=True):
-            if words is None:
-                row[:] = known
-                row[unknown] += sum(others.values())
-            else:
-                row[:] = np.maximum(known[ranks], [others.get(word, 0) for word in asked])
-        return rows
-
-    def predict(self, text: str, top: int, prefix: str) -> list[Prediction]:
+    def predict(
+        self, text: str, top: int, prefix: str, ignore_case: bool = False
+    ) -> list[Prediction]:
         if top < 0:
             raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
         words = self.lexicon.words
         everything, others = self.next_words([BOS, *self.tokenizer.words(text)])
         everything[self.lexicon.rank(BOS)] = -1
         prefix = self.tokenizer.normalize(prefix)
-        first, last = bisect_left(words, prefix), bisect_left(words, prefix + "\U0010ffff")
-        matching = everything[first:last]
+        spelled = str.lower if ignore_case else str
+        ranks = self._starting_with(prefix := spelled(prefix), ignore_case)
+        matching = everything[ranks] if prefix else everything
         cutoff = -np.partition(-matching, top - 1)[top - 1] if 0 < top < len(matching) else 0
-        ranks = first + np.flatnonzero(matching >= max(cutoff, 0))
+        places = np.flatnonzero(matching >= max(cutoff, 0))
+        ranks = ranks[places] if prefix else places
         best = ranks[np.argsort(-everything[ranks], kind="stable")][: top or None]
         found = [Prediction(words[rank], float(everything[rank])) for rank in best.tolist()]
         if others:
-            found += [Prediction(*other) for other in others.items() if other[0].startswith(prefix)]
+            found += [
+                Prediction(*other)
+                for other in others.items()
+                if spelled(other[0]).startswith(prefix)
+            ]
             found = sorted(found, key=lambda each: (-each.probability, each.word))[: top or None]
         return found
+
+    def _starting_with(self, prefix: str, ignore_case: bool) -> Integers:
+        """The ranks, ascending, of the words with a prefix. None are listed for an empty one."""
+        words, beyond = self.lexicon.words, prefix + "\U0010ffff" * bool(prefix)
+        if not (ignore_case and prefix):
+            return np.arange(bisect_left(words, prefix), bisect_left(words, beyond))
+        if "by lower case" not in self.kept:
+            self.kept["by lower case"] = sorted(range(len(words)), key=lambda r: words[r].lower())
+        ranks = self.kept["by lower case"]
+        first, last = (
+            bisect_left(ranks, s, key=lambda r: words[r].lower()) for s in (prefix, beyond)
+        )
+        return np.sort(np.array(ranks[first:last], np.int64))

@@ -63,7 +63,7 @@ class ScorerProvider:
             if isinstance(scorer, CachingScorer):
                 predictor = Document(scorer, distributions)
             else:
-                predictor = Predictor(scorer.tokenizer, distributions)
+                predictor = Predictor(scorer, distributions)
         return _keep(revision.predictors, key, predictor, _MOST_PREDICTORS)
 
     def _make(

@@ -37,6 +37,12 @@ class Scorer:
         """What each part adds to the tokens' probabilities."""
         return self.mixture.by_part(tokens)
 
+    @property
+    def forgets(self) -> bool:
+        """Whether an unseen history predicts just as its longest seen suffix does."""
+        # Words that were never seen together may have classes that were.
+        return self.method.fits_arpa and not self.mixture.class_parts
+
     def score(self, text: str, bos: bool, eos: bool) -> float:
         """The log10 probability of one record."""
         # After the kernel is loaded a closure takes over, because each attribute read counts.

@@ -8,6 +8,7 @@ import numpy as np
 
 from sqllm.errors import OptionError
 from sqllm.index.counts import CLASS_COLUMNS
+from sqllm.index.lexicon import Lexicon
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.kernels.parts import BACKOFF, EMPTY_HISTORY
 from sqllm.kernels.splitting import Tokens
@@ -15,7 +16,7 @@ from sqllm.scoring.mixture import Lookup, Mixture
 from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import as_rows, reading
 from sqllm.settings import BOS, EOS
-from sqllm.text.sources import Text
+from sqllm.text.sources import Text, not_text
 from sqllm.text.tokenizers import spelled, verbatim
 
 
@@ -114,12 +115,14 @@ def probability(scorer: Scorer, word: str, history: str | Sequence[str]) -> floa
     return float(probabilities[len(context) :].prod())
 
 
-def as_context(scorer: Scorer, history: str | Sequence[str]) -> list[str]:
+def as_context(
+    scorer: Scorer, history: str | Sequence[str], lexicon: Lexicon | None = None
+) -> list[str]:
     """The tokens of a history, from its last `<s>` on."""
     if isinstance(history, str):
         return [BOS] * history.lstrip().startswith(BOS) + scorer.tokenizer.words(history)
     context: list[str] = []
-    for token in (token for item in history for token in as_tokens(scorer, item)):
+    for token in (token for item in history for token in as_tokens(scorer, item, lexicon)):
         if token == BOS:
             context.clear()
         if token != EOS:
@@ -127,10 +130,16 @@ def as_context(scorer: Scorer, history: str | Sequence[str]) -> list[str]:
     return context
 
 
-def as_tokens(scorer: Scorer, word: str) -> list[str]:
+def as_tokens(scorer: Scorer, word: str, lexicon: Lexicon | None = None) -> list[str]:
     """A known word stays whole, as a segmenter may cut it differently out of context."""
-    pieces = scorer.tokenizer.words(word)
+    if not isinstance(word, str):
+        raise not_text(word)
+    if scorer.tokenizer.is_own_piece(word):
+        return [word]
     whole = scorer.tokenizer.normalize(word)
+    if lexicon and lexicon.words[lexicon.rank(whole)] == whole:  # the same answer, sooner
+        return [whole]
+    pieces = scorer.tokenizer.words(word)
     if pieces == [whole] or not scorer.mixture.knows(verbatim([whole])):
         return pieces
     return [whole]

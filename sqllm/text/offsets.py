@@ -2,14 +2,15 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from sqllm.kernels.compiler import Integers
 from sqllm.kernels.splitting import Tokens, word_spans
 from sqllm.settings import BOS, EOS
-from sqllm.text.segmenters import Segmenter
-from sqllm.text.tokenizers import Encoded, Tokenizer
+from sqllm.text.segmenters import Segmenter, Span
+from sqllm.text.tokenizers import Encoded, Tokenizer, spelled
 
 
 def token_spans(
@@ -32,6 +33,15 @@ def token_spans(
     before = np.maximum.accumulate(np.where(is_placed, np.arange(len(spans)), 0))
     spans[~is_word] = spans[before[~is_word], 1:]
     return spans
+
+
+def placed_words(tokenizer: Tokenizer, lines: Sequence[str]) -> list[list[Span]]:
+    """Each line's words, with their places. No line has a line end."""
+    encoded = tokenizer.encode_all(lines)
+    tokens = tokenizer.split(encoded, keep_blank=True)
+    starts, ends = token_spans(tokenizer, lines, encoded, tokens).T.tolist()
+    spans = list(zip(spelled(tokens), starts, ends, strict=True))
+    return [spans[first + 1 : last - 1] for first, last in pairwise(tokens.firsts.tolist())]
 
 
 def _in_original(tokenizer: Tokenizer, record: str, spans: Integers) -> Integers:

@@ -1,12 +1,13 @@
-"""The statistical models that cut text into words: jieba's, and sentence pieces."""
+"""The statistical models that cut text into words: jieba's, and subword tokenizers."""
 
 import base64
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
 
 from sqllm.errors import missing_extra
-from sqllm.settings import MARKERS, Settings
+from sqllm.settings import MARKERS, UNK, Settings
 from sqllm.support import progress
 
 Span = tuple[str, int, int]  # a word, and where it starts and ends in the text
@@ -20,6 +21,8 @@ _BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
 class Segmenter(NamedTuple):
     cut: Callable[[str], list[str]]
     cut_with_places: Callable[[str], list[Span]]
+    join: Callable[[list[str]], str] | None = None
+    pieces: Sequence[str] = ()  # of a subword tokenizer, each at its id
 
     def spaced(self, text: str) -> str:
         """Put spaces between the words, leaving markers and line ends whole."""
@@ -51,7 +54,61 @@ def segmenter_of(settings: Settings) -> Segmenter | None:
         return Segmenter(rjieba.cut, rjieba.tokenize)
     if not settings.piece_model:
         return None
-    pieces = load_pieces(base64.b64decode(settings.piece_model))
+    return from_file(settings.tokenizer, base64.b64decode(settings.piece_model))
+
+
+def from_file(tokenizer: str, content: bytes) -> Segmenter:
+    return _hugging_face(content) if tokenizer == "huggingface" else _sentence_pieces(content)
+
+
+def _hugging_face(content: bytes) -> Segmenter:
+    try:
+        from tokenizers import Tokenizer
+    except ImportError:
+        raise missing_extra("this tokenizer", "tokenizers", "huggingface") from None
+    if not hasattr(Tokenizer, "encode"):
+        raise missing_extra("this tokenizer", "a version of tokenizers below 1", "huggingface")
+    loaded = Tokenizer.from_str(content.decode("utf-8-sig"))
+    loaded.no_padding()
+    loaded.no_truncation()
+    if getattr(loaded.model, "dropout", None):  # which would cut at random
+        loaded.model.dropout = None
+    ids = loaded.get_vocab()
+    pieces = [UNK] * (max(ids.values()) + 1)
+    for piece, number in ids.items():
+        pieces[number] = _UNICODE_SPACES.sub("▁", piece)  # a space would end a word
+    originals = {pieces[number]: piece for piece, number in ids.items()}
+
+    def cut(text: str) -> list[str]:
+        return [
+            pieces[number] for number in loaded.encode(text.strip(), add_special_tokens=False).ids
+        ]
+
+    def cut_with_places(text: str) -> list[Span]:
+        found = loaded.encode(text.strip(), add_special_tokens=False)
+        shift = len(text) - len(text.lstrip())
+        return [
+            (
+                pieces[number],
+                shift + start + (text[shift + start : shift + end - 1][:1] == " "),
+                shift + end,
+            )
+            for number, (start, end) in zip(found.ids, found.offsets, strict=True)
+        ]
+
+    def join(words: list[str]) -> str:
+        given = [originals.get(word, word) for word in words]
+        return str(loaded.decoder.decode(given) if loaded.decoder else " ".join(given)).strip()
+
+    return Segmenter(cut, cut_with_places, join, pieces)
+
+
+def _sentence_pieces(content: bytes) -> Segmenter:
+    try:
+        from sentencepiece import SentencePieceProcessor
+    except ImportError:
+        raise missing_extra("this tokenizer", "sentencepiece", "sentencepiece") from None
+    pieces = SentencePieceProcessor(model_proto=content)
 
     def cut_with_places(text: str) -> list[Span]:
         found, spans = pieces.encode(text, out_type="offset_mapping"), []
@@ -63,7 +120,8 @@ def segmenter_of(settings: Settings) -> Segmenter | None:
             spans.append((piece, start, end))
         return spans
 
-    return Segmenter(lambda text: pieces.encode(text, out_type=str), cut_with_places)
+    by_id = pieces.id_to_piece(list(range(len(pieces))))
+    return Segmenter(partial(pieces.encode, out_type=str), cut_with_places, _join_pieces, by_id)
 
 
 def segmenter_version(tokenizer: str) -> str | None:
@@ -84,15 +142,7 @@ def compare_versions(theirs: str | None, ours: str | None, what: str) -> None:
         )
 
 
-def load_pieces(model: bytes) -> Any:
-    try:
-        from sentencepiece import SentencePieceProcessor
-    except ImportError:
-        raise missing_extra("this tokenizer", "sentencepiece", "sentencepiece") from None
-    return SentencePieceProcessor(model_proto=model)
-
-
-def join_pieces(pieces: list[str]) -> str:
+def _join_pieces(pieces: list[str]) -> str:
     def characters(found: re.Match[str]) -> str:
         return bytes.fromhex(re.sub("<0x|>", "", found[0])).decode(errors="replace")
 

@@ -3,19 +3,20 @@
 import base64
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from sqllm.errors import InputError, ModelError, OptionError, option
+from sqllm.errors import InputError, ModelError, OptionError, SqllmError, option
 from sqllm.kernels import splitting
 from sqllm.kernels.compiler import Bytes, Integers
 from sqllm.kernels.splitting import Tokens, spaced
 from sqllm.settings import Settings, check_order
 from sqllm.text.normalizing import CJK, normalizing_steps
 from sqllm.text.packed import Packed
-from sqllm.text.segmenters import join_pieces, load_pieces, segmenter_of, segmenter_version
+from sqllm.text.segmenters import from_file, segmenter_of, segmenter_version
 from sqllm.text.sources import not_text
 from sqllm.text.unspaced import notice_unspaced
 
@@ -28,7 +29,9 @@ _RULES = {
     "char": splitting.CHARACTERS,
     "jieba": splitting.WHITESPACE,
     "sentencepiece": splitting.WHITESPACE,
+    "huggingface": splitting.WHITESPACE,
 }
+FROM_FILES = {"sentencepiece": "a .model file", "huggingface": "a tokenizer.json"}
 _FOLDING_BY_DEFAULT = ("standard", "jieba")
 _SPACE_BESIDE_CJK = f"(?<=[{CJK}]) | (?=[{CJK}])"  # slow to compile, so only on use
 
@@ -52,6 +55,11 @@ class Tokenizer:
         self._steps = self._normalizing + segmenting
         self._ascii_steps = [str.lower] * settings.lowercase + segmenting
         self._has_noticed = False
+        self.has_pieces = name in FROM_FILES
+        self.splits_words = self.has_pieces or name == "char"
+        # A byte-level tokenizer would cut the spelling of its own pieces into others.
+        whole = self.segmenter.pieces if self.segmenter and name == "huggingface" else ()
+        self.is_own_piece = frozenset(whole).__contains__
 
     @property
     def segments(self) -> bool:
@@ -118,12 +126,17 @@ class Tokenizer:
         """The tokens of a short text, without markers."""
         return spelled(self.split(self._encode_each([text]), bos=False, eos=False))
 
+    def words_of_each(self, texts: Sequence[str]) -> list[list[str]]:
+        tokens = self.split(self._encode_each(texts), bos=False, eos=False)
+        words = spelled(tokens)
+        return [words[first:last] for first, last in pairwise(tokens.firsts.tolist())]
+
     def join(self, words: Sequence[str]) -> str:
         """Text that has these tokens. Chinese and Japanese are written without spaces."""
         if self._name == "char":
             return "".join(words)
-        if self._name == "sentencepiece":
-            return join_pieces(list(words))
+        if self.segmenter and self.segmenter.join:
+            return self.segmenter.join(list(words))
         text = " ".join(words)
         return text if self._name == "whitespace" else re.sub(_SPACE_BESIDE_CJK, "", text)
 
@@ -143,21 +156,24 @@ def new_settings(order: int, tokenizer: str, lowercase: bool, fold: bool | None)
 def tokenizer_settings(choice: str) -> dict[str, Any]:
     """The settings for a tokenizer as users name it."""
     name, _, file = str(choice).partition(":")
-    if name == "sentencepiece" and not file:
+    if name in FROM_FILES and not file:
         raise OptionError(
-            f"sentencepiece needs its .model file: give {option('tokenizer', 'sentencepiece:FILE')}"
+            f"{name} needs {FROM_FILES[name]}: give {option('tokenizer', f'{name}:FILE')}"
         )
-    if name not in _RULES or (file and name != "sentencepiece"):
-        raise OptionError(f"unknown tokenizer {choice!r}: use one of {', '.join(_RULES)}:FILE")
+    if name not in _RULES or (file and name not in FROM_FILES):
+        names = (f"{each}:FILE" if each in FROM_FILES else each for each in _RULES)
+        raise OptionError(f"unknown tokenizer {choice!r}: use one of {', '.join(names)}")
     if not file:
         return {"tokenizer": name}
     try:
         model = Path(file).expanduser().read_bytes()
-        load_pieces(model).encode("a")
-    except (OSError, RuntimeError) as error:
+        from_file(name, model).cut("a")
+    except SqllmError:
+        raise
+    except Exception as error:  # the tokenizers library raises no narrower class
         cause = getattr(error, "strerror", "it is not one")
         raise InputError(
-            f"cannot read the sentencepiece model {file} ({cause}): give a .model file"
+            f"cannot read the {name} model {file} ({cause}): give {FROM_FILES[name]}"
         ) from None
     return {"tokenizer": name, "piece_model": base64.b64encode(model).decode()}
 

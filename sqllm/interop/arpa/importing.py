@@ -27,7 +27,7 @@ from sqllm.support.progress import notices
 from sqllm.support.spool import Spool
 from sqllm.text.labels import labelled_choices, tokenizer_label, without_version
 from sqllm.text.sources import TextFile
-from sqllm.text.tokenizers import new_settings, tokenizer_settings
+from sqllm.text.tokenizers import FROM_FILES, new_settings, tokenizer_settings
 
 _ROWS_PER_INSERT = 2**21
 
@@ -65,11 +65,11 @@ def _settings_for(arpa: ArpaFile, asked: Mapping[str, Any], source: str) -> Sett
     """Folding is off unless the file or the user says so, as the file may list what it folds."""
     choices: dict[str, Any] = {"tokenizer": "whitespace", "lowercase": False, "fold": False}
     choices |= labelled_choices(arpa.label)
-    if choices["tokenizer"] == "sentencepiece" and "tokenizer" not in asked:
+    if (name := choices["tokenizer"]) in FROM_FILES and "tokenizer" not in asked:
         choices["tokenizer"] = "whitespace"
         notices.warning(
-            "%s lists sentence pieces: give text that is cut into them, or import it with %s",
-            *(source, option("tokenizer", "sentencepiece:FILE")),
+            "%s lists subword pieces: give text that is cut into them, or import it with %s",
+            *(source, option("tokenizer", f"{name}:FILE")),
         )
     settings = new_settings(len(arpa.counts), **{**choices, **asked})
     if settings.segmenter_version:

@@ -1,0 +1,1 @@
+"""Finds the likeliest of many readings: of lattices, or of text under a map of replacements."""

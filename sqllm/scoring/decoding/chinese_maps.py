@@ -1,0 +1,163 @@
+"""Maps that go by sound: `pinyin` to characters, and `homophones` for characters."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, lru_cache
+from itertools import islice, product
+
+from sqllm.errors import missing_extra
+from sqllm.scoring.decoding.lattices import Arc, Candidate
+from sqllm.scoring.decoding.readings import Map
+from sqllm.text.offsets import placed_words
+from sqllm.text.tokenizers import Tokenizer
+
+try:
+    import pypinyin
+except ImportError:
+    raise missing_extra("this map", "pypinyin", "pinyin") from None
+
+_RARE_READING = -1.5  # the log10 weight of a character that is not read in its usual way
+_MOST_READINGS = 32  # of one word
+_HAN = "[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
+_PINYIN_RUN = re.compile(r"(?<![A-Za-züÜ])([A-Za-zü][a-zü]*(?:['’][a-zü]+)*)(?![A-Za-züÜ])")
+_LONGEST_SYLLABLE = 6
+_RUNS_KEPT = 2**16
+
+Sound = tuple[str, ...]  # toneless syllables, with v for ü
+Piece = tuple[int, int, str]  # a syllable's start, end and sound
+
+
+@cache
+def _readings(character: str) -> list[str]:
+    """The usual one comes first."""
+    [found] = pypinyin.pinyin(character, pypinyin.Style.NORMAL, heteronym=True) or [[]]
+    return [reading for reading in found if reading.isascii()]
+
+
+class _Sounds:
+    """The vocabulary's Chinese words, by how they sound."""
+
+    def __init__(self, vocabulary: Sequence[str], most_readings: int) -> None:
+        self.words: defaultdict[Sound, list[Candidate]] = defaultdict(list)
+        for word in filter(re.compile(f"{_HAN}+").fullmatch, vocabulary):
+            ranked = (enumerate(_readings(character)) for character in word)
+            for reading in islice(product(*ranked), most_readings):
+                ranks, sound = zip(*reading, strict=True)
+                weight = _RARE_READING * sum(map(bool, ranks))
+                self.words[sound].append(Candidate(word, (word,), weight, word))
+        self._starts = {sound[:size] for sound in self.words for size in range(1, len(sound))}
+
+    def spoken(
+        self, pieces: Sequence[Piece], follows: Callable[[int], Sequence[Piece]]
+    ) -> Iterator[tuple[int, int, Sound]]:
+        """Each run of syllables that some word has, with its start and end."""
+        runs: list[tuple[int, int, Sound]] = [
+            (start, end, (syllable,)) for start, end, syllable in pieces
+        ]
+        while runs:
+            yield from (run for run in runs if run[2] in self.words)
+            runs = [
+                (start, later_end, (*sound, syllable))
+                for start, end, sound in runs
+                if sound in self._starts
+                for _, later_end, syllable in follows(end)
+            ]
+
+
+def pinyin_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
+    sounds = _Sounds(vocabulary, _MOST_READINGS)
+    syllables = {syllable for sound in sounds.words for syllable in sound}
+    cut = lru_cache(_RUNS_KEPT)(lambda run, is_spaced: _syllables(run, is_spaced, syllables))
+
+    @lru_cache(_RUNS_KEPT)
+    def as_it_is(text: str) -> tuple[Candidate]:
+        return (Candidate(None, tokenizer.words(text)),)
+
+    def arcs_of(line: str) -> list[Arc]:
+        runs, pieces = list(_PINYIN_RUN.finditer(line)), list[Piece]()
+        is_spaced = len(runs) > 1 and all(len(run[0]) <= _LONGEST_SYLLABLE for run in runs)
+        node_before, after, arcs, done = {}, defaultdict(list), [], 0
+        for run in runs:
+            if not (found := cut(run[0], is_spaced)):
+                continue
+            offset = run.start()
+            if between := line[done:offset].rstrip():
+                arcs.append(Arc(done, done + len(between), as_it_is(between), done))
+                done += len(between)
+            for node, start, end, syllable in found:
+                pieces.append(piece := (offset + start, offset + end, syllable))
+                node = node_before[piece[0]] = offset + node if node else done
+                after[node].append(piece)
+                if (syllable,) not in sounds.words:  # it is only in longer words
+                    arcs.append(Arc(node, piece[1], as_it_is(line[piece[0] : piece[1]]), piece[0]))
+            done = run.end()
+        for start, end, sound in sounds.spoken(pieces, after.__getitem__):
+            arcs.append(Arc(node_before[start], end, sounds.words[sound], start))
+        if line[done:].strip() and as_it_is(line[done:])[0].tokens:
+            arcs.append(Arc(done, len(line), as_it_is(line[done:]), done))
+        return sorted(arcs, key=lambda arc: arc.end)
+
+    return lambda lines: map(arcs_of, lines)
+
+
+def _syllables(run: str, is_spaced: bool, known: set[str]) -> list[tuple[int, int, int, str]]:
+    """The syllables of all the ways to cut a run: the previous one's end, start, end and sound."""
+    letters = run.lower().replace("ü", "v")
+    if is_spaced and _spelled(letters) in known:  # `xian` is then not `xi an`
+        return [(0, 0, len(run), _spelled(letters))]
+    found, reached = [], {0}
+    for node in range(len(run)):
+        start = node + (letters[node] in "'’")
+        for end in range(start + 1, min(start + _LONGEST_SYLLABLE, len(run)) + 1):
+            if node in reached and (syllable := _spelled(letters[start:end])) in known:
+                found.append((node, start, end, syllable))
+                reached.add(end)
+    useful, kept = {len(run)}, []
+    for piece in reversed(found):
+        if piece[2] in useful:
+            kept.append(piece)
+            useful.add(piece[0])
+    return kept[::-1]
+
+
+def _spelled(syllable: str) -> str:
+    """As pypinyin has it: ü is u after j, q, x and y, and `lue` can only be `lve`."""
+    if syllable[:1] in ("j", "q", "x", "y"):
+        return syllable.replace("v", "u")
+    return {"lue": "lve", "nue": "nve"}.get(syllable, syllable)
+
+
+def homophones_map(tokenizer: Tokenizer, vocabulary: Sequence[str], cost: float) -> Map:
+    """Each character that is changed for one with the same usual reading costs that much."""
+    sounds = _Sounds(vocabulary, most_readings=1)
+
+    @lru_cache(_RUNS_KEPT)
+    def alike(source: str, sound: Sound) -> list[Candidate]:
+        return [
+            each._replace(weight=-cost * sum(map(str.__ne__, source, each.tokens[0])))
+            for each in sounds.words[sound]
+        ]
+
+    @lru_cache(_RUNS_KEPT)
+    def as_it_is(word: str) -> tuple[Candidate]:
+        return (Candidate(None, (word,), spelling=word),)
+
+    def arcs_of(line: str, spans: list[tuple[str, int, int]]) -> list[Arc]:
+        arcs, node_before, done = [], {}, 0
+        for word, start, end in spans:
+            arcs.append(Arc(done, end, as_it_is(word), start))
+            node_before[start], done = done, end
+        pieces = {
+            found.start(): [(*found.span(), readings[0])]
+            for found in re.finditer(_HAN, line)
+            if (readings := _readings(found[0]))
+        }
+        every = [piece for [piece] in pieces.values()]
+        for start, end, sound in sounds.spoken(every, lambda end: pieces.get(end, ())):
+            arcs.append(
+                Arc(node_before.get(start, start), end, alike(line[start:end], sound), start)
+            )
+        return sorted(arcs, key=lambda arc: arc.end)
+
+    return lambda lines: map(arcs_of, lines, placed_words(tokenizer, lines))
