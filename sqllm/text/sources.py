@@ -116,16 +116,19 @@ def record_batches(
             originals = list(texts) if whole else []
             yield Records(range(first, first := first + len(texts)), texts, originals)
         return
-    from sqllm.text.reading import CORPUS, COUNT, TEXT, Reading
+    from sqllm.support.forking import no_fork
+
+    with no_fork():
+        from sqllm.text.formats import read_records
+        from sqllm.text.reading import CORPUS, COUNT, TEXT, Reading
 
     fields = {TEXT: text.field, CORPUS: text.corpus_field, COUNT: text.count_field}
     reading, empty = Reading(fields, text.skip_bad, whole, is_stream), True
     if isinstance(text, TextFile):
-        from sqllm.text.formats import read_records
-
         found = read_records(Path(text.path), text.encoding, text.input_format, reading)
     else:
-        from sqllm.text.tables import read_table
+        with no_fork():
+            from sqllm.text.tables import read_table
 
         found = read_table(text.data, reading)
     for batch in found:
