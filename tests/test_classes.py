@@ -35,10 +35,7 @@ def model(tuned, tmp_path):
 
 
 def grouping(model):
-    query = (
-        "select word, class from _store.word_classes join _store.vocabulary using (word_id) "
-        "where classes = (select min(classes) from _store.word_classes)"
-    )
+    query = "select word, class from word_classes qualify classes = min(classes) over ()"
     return dict(model.sql(query).fetchall())
 
 
