@@ -237,6 +237,13 @@ class Trials:
             return f"finished first, {self.judge(path, action, ('new',))}"
         return f"stopped, {self.judge(path, action)}"
 
+    def kills(self, number: signal.Signals, count: int) -> Counter[str]:
+        """Goes on until that many have come in time."""
+        outcomes = Counter[str]()
+        while outcomes["stopped, old"] + outcomes["stopped, new"] < count:
+            outcomes[self.kill(number)] += 1
+        return outcomes
+
     def fill_disk(self, small_disk: Path | None) -> str:
         """On a small disk if there is one, else by a limit on the size of files."""
         path = self.copy(action := self.any_action(), small_disk)
@@ -307,8 +314,8 @@ def main() -> None:
         for action in options.each_step:
             for how in ("fail", "kill"):
                 print(f"{how} at each step of {action}:", trials.each_step(action, how))
-        print("kill -9:", Counter(trials.kill(signal.SIGKILL) for _ in range(options.kills)))
-        print("Ctrl-C:", Counter(trials.kill(signal.SIGINT) for _ in range(options.interrupts)))
+        print("kill -9:", trials.kills(signal.SIGKILL, options.kills))
+        print("Ctrl-C:", trials.kills(signal.SIGINT, options.interrupts))
         print(
             "full disk:",
             Counter(trials.fill_disk(options.small_disk) for _ in range(options.full_disks)),

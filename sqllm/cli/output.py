@@ -164,6 +164,8 @@ def _table(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
 def _table_cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.4f}" if abs(value) >= 0.01 or value == 0 else f"{value:.3e}"
+    if isinstance(value, dict) and all(isinstance(item, float) for item in value.values()):
+        return printable(", ".join(f"{key} {item:.3g}" for key, item in value.items()))
     return printable(_text(value))
 
 
