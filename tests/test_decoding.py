@@ -224,6 +224,7 @@ def test_a_hugging_face_tokenizer_gives_columns_by_id(tmp_path):
     chain_rule = matrix[np.arange(len(histories)), encoded.ids].sum()
     assert chain_rule == pytest.approx(model.score(lines[0], eos=False), rel=1e-5)
     assert model.generate("café 天", seed=0, temperature=0) == ["café 天"]
+    assert model.trends("rain").dicts()[0]["count"] == " ".join(lines).count(" rain") > 0
     spans = model.score_table("The  rain", words=True).dicts()[:-1]
     assert "".join("The  rain"[row["start"] : row["end"]] for row in spans) == "Therain"
     with pytest.raises(InputError, match=r"give a tokenizer\.json"):

@@ -6,8 +6,11 @@ import json
 import os
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 
+import duckdb
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -62,6 +65,8 @@ def test_every_form_gives_the_same_records(tmp_path, name):
 FAULTS = {
     "a.csv": ("id,body\n1,a\n", "line 1: no field 'text'; its fields are 'id', 'body'"),
     "headless.csv": ("1,a\n2,text\n3,c\n", "line 2: .*rows above look like data"),
+    "indexed.csv": (",type,content\n0,text,hi\n1,image,a\n", "line 2: .*rows above look like data"),
+    "airy.csv": ("id,type,body\n\n1,text,hi\n\n2,image,a\n", "line 3: .*rows above look like data"),
     "column.csv": ("hello\ntext\nworld\n", "line 2: .*rows above look like data"),
     "overflow.csv": ("id,text,\n1,hello, world\n", "line 2: .*3 cells"),
     "stray.tsv": ('id\ttext\n1\t"a\n2\tb"\n', "line 2: .*run on"),
@@ -296,3 +301,25 @@ def test_records_come_out_of_a_pipe_as_they_arrive(tmp_path, format, start):
         with (tmp_path / "pipe").open("w") as pipe:
             print(start, end="", file=pipe, flush=True)
             assert first.result(timeout=20).texts[0].strip() == "a"
+
+
+def test_parquet_columns_pass_through_unchanged_or_are_refused(build, cli):
+    path, far = build("a").path, datetime(9999, 12, 31)
+    pq.write_table(
+        pa.table({"text": ["a"], "end": [far]}), "old.parquet", use_deprecated_int96_timestamps=True
+    )
+    kept = cli("filter", path, "old.parquet", "--best", 100).stdout_bytes
+    assert pq.read_table(io.BytesIO(kept))["end"].to_pylist() == [far]
+    duckdb.execute("copy (select 'a' as text, interval 3 day as wait) to 'wait.parquet'")
+    assert (
+        "'wait' holds intervals"
+        in cli("score", path, "wait.parquet", "--annotate", status=1).stderr
+    )
+    cli("score", path, "wait.parquet")
+
+
+def test_a_field_may_be_named_zero_and_nan_names_no_corpus(build):
+    frame = pd.DataFrame([[120, "red hat"], [7, "red shoes"]])
+    assert build().add(frame, field=1, count_field=0).sentences == 127
+    with pytest.raises(InputError, match="nan cannot name a corpus"):
+        build().add(pa.table({"text": ["a"], "y": [float("nan")]}), corpus_field="y")

@@ -416,3 +416,8 @@ def test_word_classes(build):
             "where word = 'fox'"
         )
     assert model.sql("from word_classes") == [(50, 7, "fox")]
+
+
+def test_a_word_outside_a_fixed_vocabulary_is_named(build, caplog):
+    assert build("red hat", vocabulary=("red",)).search("red _ hat") == []
+    assert "'hat' is outside" in caplog.text

@@ -3,7 +3,7 @@
 import re
 
 from sqllm.errors import OptionError
-from sqllm.settings import Settings
+from sqllm.settings import BOS, Settings
 from sqllm.text.sources import not_text
 from sqllm.text.tokenizers import Tokenizer
 
@@ -27,7 +27,7 @@ class Phrases:
         between = ""
         for piece in _PIECE.split(self._checked(pattern)):
             if piece == "_" or "*" in _SIGN_AS_TYPED.findall(piece):
-                tokens += [*self._tokens_with_signs(between), self._tokenizer.normalize(piece)]
+                tokens += [*self._tokens_with_signs(between), self._as_stored(piece)]
                 between = ""
             else:
                 between += piece
@@ -42,11 +42,21 @@ class Phrases:
     def _tokens(self, text: str) -> list[str]:
         """With the sentence markers, which a tokenizer drops."""
         parts = (_MARKER if self._cuts_pieces else _PIECE).split(text)
-        return [
-            token
-            for part in parts
-            for token in ([part] if _MARKER.fullmatch(part) else self._tokenizer.words(part))
-        ]
+        tokens: list[str] = []
+        for part in parts:
+            is_first = tokens[-1:] == [BOS]
+            tokens += [part] if _MARKER.fullmatch(part) else self._words(part, is_first)
+        return tokens
+
+    def _words(self, text: str, starts_sentence: bool) -> list[str]:
+        """A byte-level tokenizer spells a word after a space otherwise than a sentence's first."""
+        words = self._tokenizer.words
+        if starts_sentence or not self._tokenizer.has_pieces:
+            return words(text)
+        return words(f"a {text}")[len(words("a")) :]
+
+    def _as_stored(self, piece: str) -> str:
+        return piece if self._tokenizer.has_pieces else self._tokenizer.normalize(piece)
 
     def _checked(self, text: str) -> str:
         if not isinstance(text, str):

@@ -24,6 +24,7 @@ def search(
 ) -> Rows:
     tokens, names = Phrases(store.settings).pattern(pattern), chosen(store, corpus)
     require_sentences(store, names)
+    _notice_unstored(store, [tokens])
     query = "from {} order by count desc, match limit $1"
     options = {"ignore_case": ignore_case, "corpus": names, "words_only": words_only}
     return call(store, "search", query, limit(top), pattern=tokens, partial=True, **options)
@@ -41,6 +42,7 @@ def concordance(
 ) -> Rows:
     phrases = Phrases(store.settings)
     tokens = phrases.pattern(phrase) if pattern else phrases.literal(phrase)
+    _notice_unstored(store, [tokens])
     if not 0 <= width <= 1000:
         raise OptionError(f"width cannot be {width}: give a number of tokens from 0 to 1000")
     notice_missing_sentences(store, names := chosen(store, corpus))
@@ -55,6 +57,7 @@ def trends(
     if not (typed := [phrases] if isinstance(phrases, str) else list(phrases)):
         raise OptionError("there is no phrase to count: give at least one")
     tokens = list(map(Phrases(store.settings).literal, typed))
+    _notice_unstored(store, tokens)
     names = None if corpus is None else select(corpus, all_corpora(store))
     rows = call(store, "trends", "from {}", phrases=tokens, corpus=names, words_only=words_only)
     if blank := dict.fromkeys(name for name, _, count, _ in rows if count is None):
@@ -64,3 +67,18 @@ def trends(
         )
     as_typed = pa.array(typed * (len(rows) // len(typed)), pa.string())
     return Rows(rows.arrow().set_column(1, "phrase", as_typed))
+
+
+def _notice_unstored(store: Store, phrases: list[str]) -> None:
+    if store.settings.closed_vocabulary:
+        asked = [
+            token for each in phrases for token in each.split(" ") if not set(token) & set("_*")
+        ]
+        query = "select min(word) from unnest(?::text[]) t(word) "
+        query += "anti join _store.vocabulary using (word)"
+        if word := store.value(query, [asked]):
+            notices.warning(
+                "%r is outside the model's fixed vocabulary, so it was stored as <unk>, and cannot "
+                "be found however often the text had it",
+                word,
+            )

@@ -75,9 +75,10 @@ class UpdateMethods(OpenedModel):
         changes = self._add([(name, [lines])], append, replace)
         return changes if name is None else changes[0]
 
-    def add_file(self, path: StrPath, corpus: str | None = None, **options: Any) -> "Change":
-        """`add_files` for one file."""
-        return self.add_files([path], corpus, **options)[0]
+    def add_file(self, path: StrPath, corpus: str | None = None, **options: Any) -> Any:
+        """`add_files` for one file. Gives its change or, with `corpus_field`, a list of them."""
+        changes = self.add_files([path], corpus, **options)
+        return changes[0] if options.get("corpus_field") is None else changes
 
     def add_files(
         self,

@@ -3,7 +3,7 @@
 import csv
 from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain, dropwhile, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -130,13 +130,25 @@ def _find_header(top: list[str], field: str, format: str, name: str) -> _Header:
     )
     above = [row for row in rows if row.dialect == header.dialect and row.line < header.line]
     # A title is narrower than the header, or is set off by a blank row.
-    is_set_off = not (above and _filled(above[-1].names))
-    if not is_set_off and max(_filled(row.names) for row in above) >= _filled(header.names):
+    all_are_spaced = not "".join(top[header.line + 1 : header.line + 2] or ["end"]).strip()
+    is_set_off = not (above and _filled(above[-1].names)) and not (
+        all_are_spaced and _filled(header.names) > 1
+    )
+    if not is_set_off and any(_is_as_wide(row.names, header.names) for row in above):
         raise InputError(
             f"{name}, line {header.line + 1}: this names the field {field!r}, but the rows above "
-            "look like data: delete them if they are a title, or else add a header"
+            "look like data or a header: delete them if they are a title, or else add a header, "
+            f"or choose a column with {option('field')}"
         )
     return header
+
+
+def _is_as_wide(cells: list[str], header: list[str]) -> bool:
+    """A header may leave its first columns unnamed, as pandas does for an index."""
+    reach, other_reach = (
+        len(list(dropwhile(lambda c: not c.strip(), row[::-1]))) for row in (cells, header)
+    )
+    return _filled(cells) >= _filled(header) or (_filled(cells) > 1 and reach >= other_reach)
 
 
 def _filled(cells: list[str]) -> int:

@@ -24,6 +24,12 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Records]:
     with open_parquet(path) as file:
         names = file.schema_arrow.names
         columns = None if reading.whole else [names[n] for n in needed_columns(names, reading)]
+        for column in file.schema if reading.whole else ():
+            if column.converted_type == "INTERVAL":
+                raise InputError(
+                    f"{name}: the column {column.path!r} holds intervals, which would be written "
+                    "back as bytes: cast it to a number or to text first"
+                )
         for rows in _batches(file, columns):
             yield from read_rows(rows, reading, Layout("parquet", names), name, done)
             done += len(rows)
@@ -38,7 +44,11 @@ def open_parquet(path: Path) -> Iterator[ParquetFile]:
             if not is_seekable:  # Parquet is read from its end, which a stream does not allow
                 source.writelines(read_chunks(path))
             yield ParquetFile(
-                source, buffer_size=2**16, pre_buffer=False, page_checksum_verification=True
+                source,
+                buffer_size=2**16,
+                pre_buffer=False,
+                page_checksum_verification=True,
+                coerce_int96_timestamp_unit="us",  # in nanoseconds, far dates would wrap around
             )
     except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         if isinstance(error, OSError) and error.strerror:

@@ -108,6 +108,7 @@ def _corpus_name(value: object) -> str:
         return str(int(value))
     if (
         value is None
+        or value != value  # NaN
         or isinstance(value, list | dict | bytes)
         or not is_fit_name(str(value).strip())
     ):

@@ -89,7 +89,9 @@ Text = str | Iterable[str] | TextFile | Table | TextTable | Arrived
 
 def with_fields(text: Text, **choices: Any) -> Text:
     """A text with other `field`, `corpus_field`, `count_field` or `skip_bad`, if any is given."""
-    choices = {name: value for name, value in choices.items() if value not in (None, False)}
+    choices = {
+        name: value for name, value in choices.items() if value is not None and value is not False
+    }
     if isinstance(text, TextFile | TextTable):
         return replace(text, **choices)
     if _is_table(text):
