@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from helpers import json_rows, patterned_lines, set_gate, vocabulary
 
-from sqllm import Model, TextFile
+from sqllm import Model, OptionError, TextFile
 from sqllm.kernels.recent import CAPACITY, HALF_LIVES
 from sqllm.scoring import cache
 from sqllm.text import sources
@@ -201,3 +201,12 @@ def test_commands(models, cli, tmp_path):
     assert (
         cli(*generate, "--cache").stdout.count("Zork") > 50 == cli(*generate).stdout.count("Zork")
     )
+
+
+def test_a_cache_is_fitted_only_for_the_default(build):
+    model = build("a b / b a")
+    with pytest.raises(OptionError, match="for the model's default"):
+        model.tune(["a b"], cache=True, smoothing="stupid-backoff")
+    model.configure("smoothing", "mle")
+    with pytest.raises(OptionError, match="impossible"):
+        model.tune(["never"], cache=True)

@@ -76,7 +76,7 @@ def assert_as_brute_force(model, **options):
 def assert_rows_equal_prob(model, **options):
     words, histories = model.words(), ["", "<s>", "<s> w0", ["w1", "w0"], "own", "odd w2", "w13"]
     assert words == vocabulary(model)
-    asked = ["w1", "odd", "</s>", "<s>", "w0 w1", "w1"]
+    asked = ["w1", "odd", "</s>", "<s>", "w0 w1", "w1\n"]
     for columns, given in ((words, None), (asked, asked)):
         matrix = model.next_log10_probs(histories, given, **options)
         expected = [[model.prob(word, each, **options) for word in columns] for each in histories]
@@ -132,6 +132,8 @@ def test_a_map_file_keeps_punctuation_and_spacing(build, cli):
     ]
     assert found[0]["log10_prob"] == pytest.approx(model.score(found[0]["text"]))
     assert found[0]["score"] == pytest.approx(found[0]["log10_prob"] - 0.5)
+    kept = texts(model, ["a\tum\tb", "a um.", "ni <s> hao"], "map.tsv")
+    assert kept == ["a\t\tb", "a.", "你 <s> 好"]
     [(_, _, document, log10_prob, _)] = model.decode(["\nI c\n\n ni hao"], "map.tsv")
     assert (document, log10_prob) == ("\nI saw\n\n 你好", pytest.approx(model.score(document)))
 
@@ -146,7 +148,7 @@ def test_a_malformed_map_names_its_line(model, tmp_path, bad):
 def test_bad_lattices_and_options_are_refused(model, monkeypatch):
     with pytest.raises(InputError, match="lattice 2, position 2 has no candidates"):
         model.best_paths([[["a"]], [["a"], []]])
-    for bad in (["a b"], [["a", "b"]], [[[3]]], [[{"a": "x"}]]):
+    for bad in (["a b"], [["a", "b"]], [[[3]]], [[[["a"]]]], [[{"a": "x"}]]):
         with pytest.raises(InputError):
             model.best_paths(bad)
     for options in ({"top": 0}, {"beam": -1}, {"cache": True}):
@@ -175,6 +177,7 @@ def test_pinyin_spaced_or_not(build, tokenizer):
         "tazaixi'an lvxing": "他在西安旅行",
         "wo xian qu yin hang": "我先去银行",
         "Lüse de nvzhuang": "绿色的女装",
+        "mañana ta@hao.cn wo\txian qu Windows": "mañana ta@hao.cn 我\t先去 Windows",
         " zaijian, GDP 3% xyz ta zai jia! ": " 再见, GDP 3% xyz 他在家! ",
     }
     assert texts(model, list(typed), "pinyin") == list(typed.values())
@@ -200,6 +203,9 @@ def test_case_goes_by_the_context(build):
     model = build(lines, order=3, tokenizer="standard")
     typed = ["they march  in march.", "the us isn’t us.", "THEY walk"]
     assert texts(model, typed, "case") == ["They march  in March.", "The US isn’t us.", "THEY walk"]
+    assert texts(build("in École", tokenizer="standard"), "in e\u0301cole", "case") == [
+        "in E\u0301cole"
+    ]
     with pytest.raises(ModelError, match="no capitals"):
         build(lines, tokenizer="standard", lowercase=True).decode("a", "case")
 
@@ -225,6 +231,10 @@ def test_a_hugging_face_tokenizer_gives_columns_by_id(tmp_path):
     assert chain_rule == pytest.approx(model.score(lines[0], eos=False), rel=1e-5)
     assert model.generate("café 天", seed=0, temperature=0) == ["café 天"]
     assert model.trends("rain").dicts()[0]["count"] == " ".join(lines).count(" rain") > 0
+    [(_, _, text, log10_prob, _)] = model.best_paths([[[token] for token in encoded.tokens]])
+    assert (text, log10_prob) == (lines[0], pytest.approx(model.score(lines[0])))
+    with pytest.raises(ModelError, match="words or characters"):
+        model.decode("a", "case")
     spans = model.score_table("The  rain", words=True).dicts()[:-1]
     assert "".join("The  rain"[row["start"] : row["end"]] for row in spans) == "Therain"
     with pytest.raises(InputError, match=r"give a tokenizer\.json"):

@@ -140,9 +140,9 @@ def as_tokens(scorer: Scorer, word: str, lexicon: Lexicon | None = None) -> list
     if lexicon and lexicon.words[lexicon.rank(whole)] == whole:  # the same answer, sooner
         return [whole]
     pieces = scorer.tokenizer.words(word)
-    if pieces == [whole] or not scorer.mixture.knows(verbatim([whole])):
+    if pieces == [whole] or not scorer.mixture.knows(tokens := verbatim([whole])):
         return pieces
-    return [whole]
+    return spelled(tokens)
 
 
 def log10(probabilities: Floats) -> Floats:

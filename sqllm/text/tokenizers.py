@@ -56,9 +56,10 @@ class Tokenizer:
         self._ascii_steps = [str.lower] * settings.lowercase + segmenting
         self._has_noticed = False
         self.has_pieces = name in FROM_FILES
-        self.splits_words = self.has_pieces or name == "char"
+        self.splits_words = name == "char"
         # A byte-level tokenizer would cut the spelling of its own pieces into others.
-        whole = self.segmenter.pieces if self.segmenter and name == "huggingface" else ()
+        self.needs_own_pieces = name == "huggingface"
+        whole = self.segmenter.pieces if self.segmenter and self.needs_own_pieces else ()
         self.is_own_piece = frozenset(whole).__contains__
 
     @property

@@ -20,7 +20,8 @@ except ImportError:
 _RARE_READING = -1.5  # the log10 weight of a character that is not read in its usual way
 _MOST_READINGS = 32  # of one word
 _HAN = "[\u3007\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff]"
-_PINYIN_RUN = re.compile(r"(?<![A-Za-züÜ])([A-Za-zü][a-zü]*(?:['’][a-zü]+)*)(?![A-Za-züÜ])")
+_INSIDE_WORD = "[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u036f\u1e00-\u1eff@_/]"
+_PINYIN_RUN = re.compile(f"(?<!{_INSIDE_WORD})[A-Za-zü][a-zü]*(?:['’][a-zü]+)*(?!{_INSIDE_WORD})")
 _LONGEST_SYLLABLE = 6
 _RUNS_KEPT = 2**16
 
@@ -75,17 +76,16 @@ def pinyin_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
         return (Candidate(None, tokenizer.words(text)),)
 
     def arcs_of(line: str) -> list[Arc]:
-        runs, pieces = list(_PINYIN_RUN.finditer(line)), list[Piece]()
+        runs = [run for run in _PINYIN_RUN.finditer(line) if cut(run[0], False)]
+        pieces: list[Piece] = []
         is_spaced = len(runs) > 1 and all(len(run[0]) <= _LONGEST_SYLLABLE for run in runs)
         node_before, after, arcs, done = {}, defaultdict(list), [], 0
         for run in runs:
-            if not (found := cut(run[0], is_spaced)):
-                continue
             offset = run.start()
             if between := line[done:offset].rstrip():
                 arcs.append(Arc(done, done + len(between), as_it_is(between), done))
                 done += len(between)
-            for node, start, end, syllable in found:
+            for node, start, end, syllable in cut(run[0], is_spaced):
                 pieces.append(piece := (offset + start, offset + end, syllable))
                 node = node_before[piece[0]] = offset + node if node else done
                 after[node].append(piece)

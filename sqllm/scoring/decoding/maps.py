@@ -21,11 +21,6 @@ def built_in_map(name: str, predictor: Predictor, cost: float | None) -> Map:
 
 def _make(name: str, predictor: Predictor, cost: float | None) -> Map:
     tokenizer, vocabulary = predictor.tokenizer, predictor.lexicon.words
-    if tokenizer.has_pieces:
-        raise ModelError(
-            f"the map {name} needs a model of words or characters, not of subword pieces: "
-            f"create one with {option('tokenizer', 'standard')}"
-        )
     if name == "case":
         if tokenizer.normalize("A") != "A":
             raise ModelError(

@@ -8,7 +8,7 @@ from itertools import islice
 from numbers import Real
 from typing import NamedTuple
 
-from sqllm.errors import InputError
+from sqllm.errors import InputError, ModelError, option
 from sqllm.scoring.decoding.lattices import (
     END_OF_SENTENCE,
     MOST_ARCS,
@@ -42,6 +42,11 @@ class Reading(NamedTuple):
 
 
 def decode(scorer: Scorer, text: Text, map_: Map, top: int, beam: int) -> Iterator[list[Reading]]:
+    if scorer.tokenizer.has_pieces:
+        raise ModelError(
+            "a map needs a model of words or characters, as its sources would match inside words "
+            f"that are cut into pieces: create one with {option('tokenizer', 'standard')}"
+        )
     for lines, records, *_ in record_batches(text, whole=False):
         given = dict(zip(lines, (record.rstrip("\r\n") for record in records), strict=True))
         yield [
@@ -64,7 +69,15 @@ def read_lattices(
             raise InputError(
                 f"{where} is {position!r:.40}: give a list of candidates, or a dictionary"
             )
-        weights = position if isinstance(position, Mapping) else dict.fromkeys(position, 0)
+        texts = list(position)
+        for text in texts:
+            if not isinstance(text, str):
+                raise InputError(f"{where} has the candidate {text!r:.40}: give each as a string")
+            if text and tokenizer.needs_own_pieces and not tokenizer.is_own_piece(text):
+                raise InputError(
+                    f"{where}: {text!r:.40} is not one of words(by_id=True): give pieces"
+                )
+        weights = position if isinstance(position, Mapping) else dict.fromkeys(texts, 0)
         if not weights:
             raise InputError(f'{where} has no candidates: give some, or "" for no word')
         candidates = [
@@ -128,19 +141,25 @@ def _rewritten(record: str, path: Path, splits_words: bool) -> str:
     for (start, end, _, first), candidate in path.steps:
         gap, source, done = record[start:first], record[first:end], end
         text = source if candidate.text is None else candidate.text
-        if was_emptied and gap.isspace() and (not pieces[-1] or pieces[-1].isspace()):
+        if was_emptied and _is_spaces(pieces[-1]) and _is_spaces(gap):
+            if pieces[-1] and not gap and not text[:1].isalnum():  # such as a full stop
+                pieces.pop()
             gap = ""
         elif text and (last := pieces[-1][-1:]):
             is_chinese = _is_cjk(last) and _is_cjk(text[0])
             if is_chinese and not (_is_cjk(before[-1]) or _is_cjk(source[0])):
-                gap = ""
+                gap = gap if gap.strip(" '’\u3000") else ""
             elif not (gap or splits_words) and _would_fuse(last, text[0]):
                 gap = "" if _would_fuse(before[-1], source[0]) else " "
         pieces += filter(None, (gap, text))
         before, was_emptied = source, not text
-    if was_emptied and done == len(record) and pieces[-1].isspace():
+    if was_emptied and done == len(record) and _is_spaces(pieces[-1]):
         pieces.pop()
     return "".join(pieces) + record[done:]
+
+
+def _is_spaces(text: str) -> bool:
+    return not text.strip(" ")
 
 
 def _would_fuse(left: str, right: str) -> bool:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from unicodedata import normalize
 
 from sqllm.errors import InputError
 from sqllm.scoring.decoding.lattices import Arc, Candidate
@@ -51,7 +52,7 @@ def case_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
 
     @cache
     def candidates(word: str, source: str) -> Sequence[Candidate]:
-        found = spellings.get(word, ()) if len(word) == len(source) else ()
+        found = spellings.get(word, ())
         return [Candidate(_cased_like(each, source), (each,)) for each in found] or staying(word)
 
     def arcs_of(line: str, spans: list[Span]) -> list[Arc]:
@@ -65,7 +66,10 @@ def case_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
 
 def _cased_like(word: str, source: str) -> str:
     """The source's own characters, which folding may have changed, with the word's capitals."""
-    pairs = zip(word, source, strict=False)
+    word = word if len(word) == len(source) else normalize("NFD", word)
+    if len(word) != len(source):
+        return source
+    pairs = zip(word, source, strict=True)
     return "".join(own.upper() if other != other.lower() else own for other, own in pairs)
 
 

@@ -2,6 +2,7 @@
 classes, or the cache's weights.
 """
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
@@ -50,12 +51,17 @@ def tune(files: ModelFiles, text: Text, options: ScoringOptions) -> Tuning:
     if not (classes or cache):
         return tuner.mixture() if options.get("mix") else tuner.parameters()
     in_use = tuner.scorer(classes=None)
-    if classes and not tuner.is_default(in_use):
+    if not tuner.is_default(in_use):
         raise OptionError(
-            f"word classes are fitted for the model's default: leave out {option('smoothing')} and "
-            f"{option('order')}, or store that smoothing first"
+            f"classes and the cache are fitted for the model's default: leave out "
+            f"{option('smoothing')} and {option('order')}, or store that smoothing first"
         )
     before = after = evaluate(in_use, tuner.text).perplexity
+    if cache and math.isinf(before):
+        raise OptionError(
+            f"{in_use.method.name} finds the held-out text impossible, so no cache can be fitted "
+            "to it: store another smoothing first"
+        )
     mix = tuner.mixture().mix if options.get("mix") else None
     if classes:
         after = change_with_classes(files, group_words, tuner.tokens, tuner.perplexity_now())
