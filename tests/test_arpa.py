@@ -221,9 +221,7 @@ def test_a_broken_file_is_refused_and_leaves_nothing(tmp_path, old, new, message
 def test_an_imported_model_answers_sql_but_has_no_counts(cli):
     assert cli("import", "m.duckdb", "-", input=SMALL).stdout == "n\tngrams\n1\t5\n2\t2\n"
     model = Model("m.duckdb")
-    assert model.sql("from next_words('<s> 42')") == [
-        ("42", None, pytest.approx(10**-0.125), "<s> 42")
-    ]
+    assert model.sql("from next_words('<s> 42')") == [("42", None, pytest.approx(10**-0.125), "42")]
     assert len(model.sql("from ngrams join probabilities using (ngram)")) == 6
     assert vocabulary(model) == ["42", "</s>", "<unk>", "café"]
     cli("export", "m.duckdb", "out.arpa")

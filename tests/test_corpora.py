@@ -94,7 +94,7 @@ def test_classify_gives_the_posterior(two, cli):
     rows = json_rows(cli("classify", two.path, "-", "--format", "jsonl", input="w0\n3w 1w\n"))
     assert list(rows[0]) == ["line", "corpus", "probability", "oov", "text"]
     a, b = (10 ** two.score("3w 1w", corpus=name) for name in "ab")
-    assert list(rows[1].values()) == [2, "b", pytest.approx(b / (a + b)), "3w 1w"]
+    assert list(rows[1].values()) == [2, "b", pytest.approx(b / (a + b)), 0, "3w 1w"]
 
 
 def test_filter_keeps_records_unchanged_and_in_order(two, cli):
