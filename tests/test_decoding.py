@@ -247,5 +247,4 @@ def test_the_recipe_steers_a_neural_model(tmp_path):
     [recipe] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/decoding.md").read_text(), re.DOTALL)
     shutil.copy(SAMPLES / "kitchen.txt", tmp_path)
     output = subprocess.check_output([sys.executable, "-c", recipe], cwd=tmp_path, text=True)
-    print(output)
-    assert " ".join(output.split()[:5]) in (SAMPLES / "kitchen.txt").read_text()
+    assert re.match("Stir the (soup|sauce)", output)  # alone, distilgpt2 stirs the world
