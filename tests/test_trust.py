@@ -139,8 +139,11 @@ def test_a_stored_view_cannot_read_local_files(build, cli, tmp_path, view):
         connection.execute(
             f"create or replace view corpora as {view.format(secret=tmp_path / 'private.txt')}"
         )
-    for command in (("info", path), ("sql", path, "from corpora"), ("report", path, "out.html")):
-        assert "hunter2" not in cli(*command, status=1).output
+    assert "hunter2" not in cli("sql", path, "from corpora", status=1).output
+    for command in (("info", path), ("report", path, "-")):  # which read no public view
+        output = cli(*command).output
+        assert "hunter2" not in output
+        assert "private.txt" not in output
 
 
 def test_a_stored_view_cannot_write_files_or_load_extensions(build, tmp_path):
