@@ -27,11 +27,11 @@ class Lexicon:
         return rank if self.words[rank : rank + 1] == [word] else bisect_left(self.words, UNK)
 
     def followers(self, *ranks: int) -> Integers:
-        """The ranks, ascending, of all words that follow these, and of some that once did."""
+        """The ranks of all words that follow these, and of some that once did. Some come twice."""
         runs = [
             pairs[slice(*pairs.searchsorted([first << ID_BITS, first + 1 << ID_BITS]))]
             for first in self._word_ids[list(ranks)].tolist()
             for pairs in self._pairs
         ]
-        found = np.sort(self._ranks.take(np.concatenate(runs) & 2**ID_BITS - 1, mode="clip"))
-        return found[np.diff(found, prepend=-1) > 0]
+        found = self._ranks.take(np.concatenate(runs) & 2**ID_BITS - 1, mode="clip")
+        return found[found >= 0]

@@ -17,7 +17,7 @@ from sqllm.index.lexicon import Lexicon
 from sqllm.index.parts import Part
 from sqllm.index.snapshot import Snapshot
 from sqllm.kernels.classing import member_rows
-from sqllm.kernels.compiler import Floats, Integers
+from sqllm.kernels.compiler import Floats, Integers, Keys
 from sqllm.kernels.parts import DISCOUNTED_COUNT, UNSEEN
 from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.scorer import Scorer
@@ -65,34 +65,45 @@ class Distributions:
         return cls(mixture, Lexicon(*snapshot.lexicon_arrays() or ()))
 
     def after(self, history: Sequence[int]) -> Distribution:
-        keys = self.lexicon.keys
-        context = list(history[max(len(history) - self.mixture.order + 1, 0) :])
-        candidates = np.zeros(0, np.int64)
-        if context:
-            candidates = self.lexicon.followers(context[-1], *self._also_after)
-        words = np.concatenate([keys[candidates], self._example_keys])
-        probabilities, matched = self.mixture.after(keys[context], words, len(candidates))
-        is_seen = matched > 1  # so that the result does not depend on what the lexicon once held
+        """The same, however the lexicon came to be: so is then what a seed samples."""
+        candidates = np.sort(self._candidates(history))
+        candidates = candidates[np.diff(candidates, prepend=-1) > 0]
+        probabilities, matched = self._look_up(history, candidates)
+        is_seen = matched > 1
         is_seen[len(candidates) :] = True
         return Distribution(candidates[is_seen[: len(candidates)]], probabilities[is_seen])
 
     def of_all_words(self, history: Sequence[int]) -> Floats:
         """By rank. That of `<s>` has no meaning."""
-        followers, probabilities = self.after(history)
-        everything = probabilities[len(followers) :][self.group_of]
+        followers = self._candidates(history)
+        probabilities, _ = self._look_up(history, followers)
+        everything = probabilities[len(followers) :].take(self.group_of)
         everything[followers] = probabilities[: len(followers)]
         return everything
 
     def fill_log10_probs(self, history: Sequence[int], row: NDArray[np.float32]) -> None:
         """`of_all_words` without `<s>`: each group's value first, and then the followers'."""
-        followers, probabilities = self.after(history)
+        followers, bos = self._candidates(history), self.bos
+        followers = followers[followers != bos]  # some ARPA files list it after </s>
         with np.errstate(divide="ignore"):
-            values = np.log10(probabilities).astype(np.float32)
-        of_groups, bos = values[len(followers) :], self.bos
+            values = np.log10(self._look_up(history, followers)[0]).astype(np.float32)
+        of_groups = values[len(followers) :]
         of_groups.take(self.group_of[:bos], out=row[:bos], mode="clip")
         of_groups.take(self.group_of[bos + 1 :], out=row[bos:], mode="clip")
-        is_word = followers != bos  # some ARPA files list it after </s>
-        row[(followers - (followers > bos))[is_word]] = values[: len(followers)][is_word]
+        row[followers - (followers > bos)] = values[: len(followers)]
+
+    def _candidates(self, history: Sequence[int]) -> Integers:
+        """The words that may have followed the history."""
+        if not history or self.mixture.order == 1:
+            return np.zeros(0, np.int64)
+        return self.lexicon.followers(history[-1], *self._also_after)
+
+    def _look_up(self, history: Sequence[int], followers: Integers) -> tuple[Floats, Keys]:
+        """The probabilities and matched orders of these, and then of an example of each group."""
+        keys = self.lexicon.keys
+        context = list(history[max(len(history) - self.mixture.order + 1, 0) :])
+        words = np.concatenate([keys[followers], self._example_keys])
+        return self.mixture.after(keys[context], words, len(followers))
 
     def _levels(self, part: Part) -> Integers:
         """A number for each word, which is the same for those with the same unigram probability."""
