@@ -33,5 +33,5 @@ class Lexicon:
             for first in self._word_ids[list(ranks)].tolist()
             for pairs in self._pairs
         ]
-        found = self._ranks.take(np.concatenate(runs) & 2**ID_BITS - 1, mode="clip")
+        found: Integers = self._ranks.take(np.concatenate(runs) & 2**ID_BITS - 1, mode="clip")
         return found[found >= 0]
