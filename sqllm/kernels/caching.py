@@ -14,15 +14,20 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numba
+from numba.core.bytecode import FunctionIdentity
 
 _KERNELS = Path(__file__).parent
 # A kernel takes in its callees, and the values of the constants that it uses.
 _SOURCES = [*sorted(_KERNELS.glob("*.py")), _KERNELS.parent / "settings.py"]
 _SOURCES_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
 _CHECKSUM_BYTES = len(_SOURCES_DIGEST)
+
+# Numba tells a kernel's variants apart by a counter that starts again in each process. Two that
+# were compiled in different processes could share a symbol, and one would run in the other's place.
+cast(Any, FunctionIdentity)._unique_ids = iter(lambda: int.from_bytes(os.urandom(8)), None)
 
 
 def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
