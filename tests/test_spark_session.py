@@ -1,6 +1,7 @@
 """Counting on Spark inside a program that uses Spark itself."""
 
 import shutil
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -14,6 +15,7 @@ def test_the_callers_session_and_views_are_left_alone(tmp_path, monkeypatch):
     if not shutil.which("java"):
         pytest.skip("Spark needs Java on PATH")
     monkeypatch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+    monkeypatch.setenv("PYSPARK_PYTHON", sys.executable)  # whoever starts Spark chooses it
     (tmp_path / "a.txt").write_text("red fox\nred hen\n")
     builder = sql.SparkSession.builder.master("local[1]").config("spark.ui.enabled", "false")
     with builder.getOrCreate() as spark, ThreadPoolExecutor() as pool:
