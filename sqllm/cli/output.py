@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 Batches = Iterable[Sequence[Sequence[Any]]]
 
+DECIMALS, LEAST_WITHOUT_EXPONENT = 4, 0.01  # of the numbers in a table
 _RAW_IN_JSON = re.compile(f"[{UNPRINTABLE}]")
 _encode_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -73,7 +74,7 @@ def print_records(batches: Iterable[Records]) -> None:
         return
     for number, batch in enumerate(batches):
         header = [batch.layout.header] if batch.layout.header and not number else []
-        lines = (r if isinstance(r, str) else _json(r) for r in [*header, *batch.as_given()])
+        lines = (r if isinstance(r, str) else as_json(r) for r in [*header, *batch.as_given()])
         write("".join(printable(line.rstrip("\r\n")) + "\n" for line in lines))
 
 
@@ -91,7 +92,7 @@ def _at_least_one(batches: Batches) -> Batches:
 
 
 def _tsv(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
-    header = ["\t".join(map(_tsv_cell, columns))]
+    header = ["\t".join(map(tsv_cell, columns))]
     for rows in batches:
         cells = [map(_tsv_converter(column), column) for column in zip(*rows, strict=True)]
         yield header + list(map("\t".join, zip(*cells, strict=True)))
@@ -103,12 +104,12 @@ def _tsv_converter(column: Sequence[Any]) -> Callable[[Any], str]:
     if types <= {int, float}:
         return repr
     if types in ({str}, {bool}):  # words repeat
-        return {value: _tsv_cell(value) for value in set(column)}.__getitem__
-    return _tsv_cell
+        return {value: tsv_cell(value) for value in set(column)}.__getitem__
+    return tsv_cell
 
 
-def _tsv_cell(value: Any) -> str:
-    if _is_number(value):
+def tsv_cell(value: Any) -> str:
+    if _is_plain_word(value) or is_number(value):
         return str(value)
     text = _text(value).replace("\\", "\\\\")
     if not text.isprintable():
@@ -119,7 +120,7 @@ def _tsv_cell(value: Any) -> str:
 def _jsonl(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
     keys = _distinct(columns)
     for rows in batches:
-        yield [_json(dict(zip(keys, row, strict=True))) for row in rows]
+        yield [as_json(dict(zip(keys, row, strict=True))) for row in rows]
 
 
 def _distinct(columns: Sequence[str]) -> list[str]:
@@ -131,7 +132,11 @@ def _distinct(columns: Sequence[str]) -> list[str]:
     return keys
 
 
-def _json(value: Any) -> str:
+def as_json(value: Any) -> str:
+    if _is_plain_word(value):
+        return f'"{value}"'
+    if type(value) is int:
+        return str(value)
     return _RAW_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", _encode_json(_strict(value)))
 
 
@@ -153,17 +158,20 @@ def _table(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
         if not table:
             kinds = [
                 Kind.NUMBER
-                if any(_is_number(row[place]) for row in rows)
+                if any(is_number(row[place]) for row in rows)
                 else contexts.get(name, Kind.TEXT)
                 for place, name in enumerate(columns)
             ]
             table = Table(list(map(printable, columns)), kinds, window)
-        yield table.lines([list(map(_table_cell, row)) for row in rows])
+        yield table.lines([list(map(table_cell, row)) for row in rows])
 
 
-def _table_cell(value: Any) -> str:
+def table_cell(value: Any) -> str:
+    if _is_plain_word(value) or type(value) is int:
+        return str(value)
     if isinstance(value, float):
-        return f"{value:.4f}" if abs(value) >= 0.01 or value == 0 else f"{value:.3e}"
+        is_tiny = 0 < abs(value) < LEAST_WITHOUT_EXPONENT
+        return f"{value:.3e}" if is_tiny else f"{value:.{DECIMALS}f}"
     if isinstance(value, dict) and all(isinstance(item, float) for item in value.values()):
         return printable(", ".join(f"{key} {item:.3g}" for key, item in value.items()))
     return printable(_text(value))
@@ -171,9 +179,14 @@ def _table_cell(value: Any) -> str:
 
 def _text(value: Any) -> str:
     if isinstance(value, bool | list | dict):
-        return _json(value)
+        return as_json(value)
     return "" if value is None else str(value)
 
 
-def _is_number(value: Any) -> bool:
-    return isinstance(value, int | float | Decimal) and not isinstance(value, bool)
+def _is_plain_word(value: Any) -> bool:
+    """A quick test for the many texts that need no escape in any format."""
+    return type(value) is str and value.isalnum()
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, (int, float, Decimal)) and not isinstance(value, bool)

@@ -46,8 +46,9 @@ def score(
 
     Example: sqllm score news.duckdb --text "It rained on Monday."
     """
+    from sqllm.cli.columns import print_columns
     from sqllm.scoring.sentences import Score
-    from sqllm.scoring.words import WordScore
+    from sqllm.scoring.words import WordScore, word_columns
 
     if file and text:
         raise OptionError(f"both the file {file} and --text were given: give one of them")
@@ -56,9 +57,8 @@ def score(
     if annotate:
         print_records(open_model(model, **budget).annotated_scores(lines, prefix, **scoring))
     elif words:
-        print_rows(
-            WordScore._fields, open_model(model, **budget).word_scores(lines, **scoring), format
-        )
+        scorer = open_model(model, **budget).scorer(**scoring)
+        print_columns(WordScore._fields, word_columns(scorer, lines), format)
     else:
         print_rows(Score._fields, open_model(model, **budget).scores(lines, **scoring), format)
 

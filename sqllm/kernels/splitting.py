@@ -227,11 +227,22 @@ def word_spans(text: bytes, bounds: Integers, rule: int, words: int) -> Integers
 
 
 @kernel
-def spaced(spelling: Bytes, offsets: Integers) -> Bytes:
-    """The tokens as text, with a space after each."""
-    size = offsets[-1] + len(offsets) - 1
-    text = np.empty(size + PADDING, np.uint8)
-    for token in range(len(offsets) - 1):
-        copy_bytes(spelling, offsets[token], offsets[token + 1], text, offsets[token] + token)
-        text[offsets[token + 1] + token] = 32
+def joined(spelling: Bytes, offsets: Integers, picks: Integers, ending: bytes) -> Bytes:
+    """The pieces spelling[offsets[i]:offsets[i + 1]] for each i of `picks`, each with an ending."""
+    size = len(picks) * len(ending)
+    for pick in picks:
+        size += offsets[at(pick + 1)] - offsets[at(pick)]
+    text, end = np.empty(size + PADDING, np.uint8), 0
+    for pick in picks:
+        start, stop = offsets[at(pick)], offsets[at(pick + 1)]
+        copy_bytes(spelling, start, stop, text, end)
+        end += stop - start
+        for index in range(len(ending)):
+            text[at(end)] = ending[index]
+            end += 1
     return text[:size]
+
+
+def spaced(spelling: Bytes, offsets: Integers, picks: Integers | None = None) -> Bytes:
+    """The tokens, or some of them, as text with a space after each."""
+    return joined(spelling, offsets, np.arange(len(offsets) - 1) if picks is None else picks, b" ")

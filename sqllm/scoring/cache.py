@@ -93,6 +93,8 @@ class Cache:
 class CachingScorer(Scorer):
     """Each call starts with an empty cache, except in those that `reader` and `using` give."""
 
+    reads_in_order = True
+
     def __init__(self, plain: Scorer, gate: Coefficients | None) -> None:
         super().__init__(plain.tokenizer, plain.mixture, plain.method, plain.threads)
         self.gate, self.is_tuned = np.array(gate or BUILT_IN), gate is not None

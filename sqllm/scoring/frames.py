@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 
 from sqllm.kernels.compiler import Integers
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, reading, score_columns
-from sqllm.scoring.words import log10
+from sqllm.scoring.sentences import all_totals, score_columns
+from sqllm.scoring.words import log10, map_batches
 from sqllm.support.arrays import to_arrow
 from sqllm.support.rows import Rows
 from sqllm.text.offsets import token_spans
@@ -21,7 +21,7 @@ from sqllm.text.tokenizers import as_arrow
 
 def score_table(scorer: Scorer, text: Text, words: bool) -> Rows:
     tabulate = _token_rows if words else _record_rows
-    parts = [tabulate(*batch) for batch in reading(scorer, text)]
+    parts = list(map_batches(tabulate, scorer, text))
     return Rows.concatenate(parts or [tabulate(scorer, [], [])])
 
 

@@ -17,6 +17,8 @@ from sqllm.text.tokenizers import Tokenizer
 class Scorer:
     """A tokenizer and a mixture. Any number of threads can share it."""
 
+    reads_in_order = False  # whether a batch's scores depend on the batches before it
+
     def __init__(self, tokenizer: Tokenizer, mixture: Mixture, method: Method, threads: int):
         self.tokenizer, self.mixture, self.method = tokenizer, mixture, method
         self.order, self.threads = mixture.order, threads

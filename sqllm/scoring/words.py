@@ -1,23 +1,28 @@
 """Scores of single words, and the reasons for them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from sqllm.errors import OptionError
 from sqllm.index.counts import CLASS_COLUMNS
 from sqllm.index.lexicon import Lexicon
-from sqllm.kernels.compiler import Floats, Integers
+from sqllm.kernels.compiler import Floats, Integers, Keys
 from sqllm.kernels.parts import BACKOFF, EMPTY_HISTORY
 from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.mixture import Lookup, Mixture
 from sqllm.scoring.scorer import Scorer
 from sqllm.scoring.sentences import as_rows, reading
 from sqllm.settings import BOS, EOS
-from sqllm.text.sources import Text, not_text
+from sqllm.support.columns import Coded, Column
+from sqllm.support.parallel import map_ahead
+from sqllm.text.sources import Text, TextFile, not_text
 from sqllm.text.tokenizers import spelled, verbatim
+
+Result = TypeVar("Result")
+_MOST_THREADS = 4  # each holds a batch, and more would only wait for whoever takes the results
 
 
 class WordScore(NamedTuple):
@@ -42,18 +47,44 @@ class Step(NamedTuple):
     shares: dict[str, float] | None = None  # of the probability, by part, if there are several
 
 
+def map_batches(
+    work: Callable[[Scorer, Sequence[int], Sequence[str]], Result], scorer: Scorer, text: Text
+) -> Iterator[Result]:
+    """Threads work ahead on text that is at hand. A pipe's next batch may wait for this result."""
+    threads = 1 if scorer.reads_in_order else min(scorer.threads, _MOST_THREADS)
+    is_at_hand = text.is_stored if isinstance(text, TextFile) else isinstance(text, Sized)
+    batches = reading(scorer, text)
+    return map_ahead(lambda batch: work(*batch), batches, threads, ahead=threads * is_at_hand)
+
+
 def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
-    for reader, lines, records in reading(scorer, text):
-        tokens = scorer.tokens(records)
-        lookup, predicted = reader.look_up(tokens), tokens.depths > 0  # <s> is given
-        columns = (
-            np.repeat(np.array(lines, object), np.diff(tokens.firsts)),
-            np.array(spelled(tokens), object),
-            log10(lookup.probabilities),
-            lookup.matched_orders,
-            scorer.mixture.is_unknown(lookup),
-        )
-        yield as_rows(WordScore, (column[predicted].tolist() for column in columns))
+    for columns in word_columns(scorer, text):
+        yield as_rows(WordScore, (column.tolist() for column in columns))
+
+
+def word_columns(scorer: Scorer, text: Text) -> Iterator[list[Column]]:
+    """Batches of `word_scores`, with a column for each field."""
+    return map_batches(_word_columns, scorer, text)
+
+
+def _word_columns(scorer: Scorer, lines: Sequence[int], records: Sequence[str]) -> list[Column]:
+    tokens = scorer.tokens(records)
+    lookup, predicted = scorer.look_up(tokens), np.flatnonzero(tokens.depths)  # <s> is given
+    sizes = np.diff(predicted.searchsorted(tokens.firsts))
+    return [
+        Coded(lines, np.repeat(np.arange(len(lines)), sizes)),
+        _coded_words(tokens, scorer.mixture.keys(tokens), predicted),
+        log10(lookup.probabilities[predicted]),
+        Coded(range(scorer.order + 1), lookup.matched_orders[predicted]),
+        Coded([False, True], scorer.mixture.is_unknown(lookup)[predicted].view(np.uint8)),
+    ]
+
+
+def _coded_words(tokens: Tokens, keys: Keys, chosen: Integers) -> Coded:
+    distinct, codes = np.unique(keys[chosen], return_inverse=True)
+    examples = np.empty(len(distinct), np.int64)
+    examples[codes] = chosen
+    return Coded(spelled(tokens, examples), codes)
 
 
 def explain(scorer: Scorer, text: str) -> list[Step]:

@@ -179,8 +179,9 @@ def tokenizer_settings(choice: str) -> dict[str, Any]:
     return {"tokenizer": name, "piece_model": base64.b64encode(model).decode()}
 
 
-def spelled(tokens: Tokens) -> list[str]:
-    return str(spaced(tokens.spelling, tokens.offsets).data, "utf-8").split(" ")[:-1]
+def spelled(tokens: Tokens, places: Integers | None = None) -> list[str]:
+    """All the tokens, or those at some places."""
+    return str(spaced(tokens.spelling, tokens.offsets, places).data, "utf-8").split(" ")[:-1]
 
 
 def verbatim(words: Sequence[str]) -> Tokens:
