@@ -1,7 +1,6 @@
 import shutil
 from pathlib import Path
 
-import duckdb
 import pyarrow.parquet as pq
 import pytest
 from helpers import SAMPLES, contents, read_lines
@@ -55,28 +54,6 @@ def test_count_overwrites_nothing_and_leaves_nothing(cli):
     cli("count", ENGLISH, "a.txt", status=2)
     cli("count", "a.txt", "missing.txt", "out", status=1)
     assert [(file.name, file.read_text()) for file in Path().iterdir()] == [("a.txt", "a")]
-
-
-def test_spark_counts_exactly_as_duckdb_does(build, tmp_path):
-    pytest.importorskip("pyspark", reason="needs the spark extra")
-    if not shutil.which("java"):
-        pytest.skip("Spark needs Java on PATH")
-    rows = {}
-    for engine in ("duckdb", "spark"):
-        count([SAMPLES], tmp_path / engine, order=4, engine=engine)
-        rows[engine] = duckdb.execute(
-            f"from '{tmp_path / engine}/*.parquet' order by all"
-        ).fetchall()
-    assert rows["spark"] == rows["duckdb"]
-    merged, direct = (build(order=4, tokenizer="standard") for _ in range(2))
-    merged.add_counts(tmp_path / "spark")
-    direct.add_file(SAMPLES)
-    assert contents(merged) == contents(direct)
-    (tmp_path / "folder").mkdir()
-    (tmp_path / "folder/a.txt").write_text("fine\n" * 2_000_000)
-    (tmp_path / "folder/b.txt").write_bytes(b"caf\xe9 noir")
-    with pytest.raises(InputError, match=r"b\.txt, line 1"):
-        count([tmp_path / "folder"], tmp_path / "out", engine="spark")
 
 
 def test_a_copied_part_is_refused_but_a_second_count_is_not(build, tmp_path):

@@ -26,6 +26,10 @@ from sqllm.text.sources import TextFile
 _LOOPBACK = "127.0.0.1"
 _ONE_AT_A_TIME = threading.Lock()  # or one count would stop the session that another is using
 _WORKERS_INPUT_ERROR = re.compile(r"^sqllm\.errors\.InputError: (.*)", re.MULTILINE)
+_WORKERS_PYTHON_ERROR = re.compile(
+    r"No module named '[\w.]+'|Cannot run program \"[^\"]+\""
+    r"|Python in worker has different version.*|(?<=\[PACKAGE_NOT_INSTALLED\] )[^;\n]+"
+)
 
 
 def count_on_spark(
@@ -66,12 +70,22 @@ def count_on_spark(
     except ImportError:
         raise missing_extra("this engine", "pyspark", "spark") from None
     except Exception as error:  # from Python, from Py4J or from Java
-        if found := _WORKERS_INPUT_ERROR.search(str(error)):
-            raise InputError(found[1]) from None
-        cause = " ".join(str(error).split("\n")[:2])
-        raise SqllmError(
-            f"Spark failed ({cause:.400}): check Java 17 or later, and {option('master')}"
-        ) from error
+        raise _explained(str(error)) from error
+
+
+def _explained(failure: str) -> SqllmError:
+    """A worker's error reaches the driver only as text, inside Spark's own."""
+    if found := _WORKERS_INPUT_ERROR.search(failure):
+        return InputError(found[1])
+    if found := _WORKERS_PYTHON_ERROR.search(failure):
+        return SqllmError(
+            f"the Python of Spark's workers cannot run sqllm ({found[0]}): before Spark starts, "
+            "set PYSPARK_PYTHON to a Python of this version that has sqllm with its `spark` extra"
+        )
+    cause = " ".join(failure.split("\n")[:2])
+    return SqllmError(
+        f"Spark failed ({cause:.400}): check Java 17 or later, and {option('master')}"
+    )
 
 
 @contextmanager
