@@ -1,5 +1,6 @@
-"""The demo and the examples in the docs run."""
+"""The demo and the examples in the docs run, and print what the docs say."""
 
+import os
 import re
 import runpy
 import shutil
@@ -12,9 +13,13 @@ from helpers import SAMPLES
 
 from sqllm import Model
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# Blocks marked `console` or `text` are left out: they install things, or show output.
+RECIPES = ROOT / "docs/recipes.md"
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+# Blocks marked `console` or `text` are left out: they install things, or are no code.
+# The one marked `py` downloads a neural model, and runs in test_decoding.py.
 EXAMPLE = re.compile(r"^```(sh|python|sql)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PROMISED_OUTPUT = re.compile(r"# prints ([^…\n]+)")
+HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
 
 
 def test_demo(shell_environment):
@@ -24,11 +29,21 @@ def test_demo(shell_environment):
     assert before == after < with_kitchen
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
-)
-def test_examples(page, tmp_path, shell_environment):
-    run_examples(page.read_text(), tmp_path, shell_environment)
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
+def texts_with_examples():
+    """A page's examples build on each other, but each recipe stands alone."""
+    texts = {page.name: page.read_text() for page in PAGES if page != RECIPES}
+    for recipe in RECIPES.read_text().split("\n## ")[1:]:
+        texts[anchor(recipe.partition("\n")[0])] = recipe
+    return [pytest.param(text, id=name) for name, text in texts.items() if EXAMPLE.search(text)]
+
+
+@pytest.mark.parametrize("text", texts_with_examples())
+def test_examples(text, tmp_path, shell_environment):
+    run_examples(text, tmp_path, shell_environment)
 
 
 def run_examples(text, tmp_path, shell_environment):
@@ -37,12 +52,29 @@ def run_examples(text, tmp_path, shell_environment):
     python = ""
     for language, code in EXAMPLE.findall(text):
         if language == "sh":
-            subprocess.run(["bash", "-ec", code], cwd=tmp_path, env=shell_environment, check=True)
+            run_code(["bash", "-ec"], code, tmp_path, shell_environment)
         elif language == "sql":
-            assert Model(tmp_path / "news.duckdb").sql(code), code
+            for query in code.removesuffix(";\n").split(";\n"):
+                assert Model(tmp_path / "news.duckdb").sql(query), query
         else:
             python += code
-    subprocess.run([sys.executable, "-c", python], cwd=tmp_path, check=True)
+    run_code([python_for(python), "-c"], python, tmp_path, shell_environment)
+
+
+def python_for(code):
+    if "pyctcdecode" not in code:
+        return sys.executable
+    if "SQLLM_CTC_PYTHON" not in os.environ:
+        pytest.skip("needs SQLLM_CTC_PYTHON, a Python with pyctcdecode and sqllm")
+    return os.environ["SQLLM_CTC_PYTHON"]
+
+
+def run_code(interpreter, code, folder, environment):
+    command = [*interpreter, code]
+    output = subprocess.check_output(command, cwd=folder, env=environment, encoding="utf-8")
+    for promised in PROMISED_OUTPUT.findall(code):
+        assert promised in output
+        output = output.partition(promised)[2]
 
 
 def test_the_command_reference_is_current():
@@ -52,5 +84,8 @@ def test_the_command_reference_is_current():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists()
+    for file, section in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        if section:
+            assert section in map(anchor, HEADING.findall(target.read_text()))
