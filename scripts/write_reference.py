@@ -5,6 +5,7 @@ from typing import Any
 
 import typer.main
 
+from sqllm.cli.commands import TASKS
 from sqllm.cli.main import app
 from sqllm.cli.options import GROUPS, Budget, Reading, Scoring
 
@@ -34,7 +35,9 @@ def table(parameters: list[Any]) -> list[str]:
 
 def reference() -> str:
     commands: dict[str, Any] = vars(typer.main.get_command(app))["commands"]
-    lines, shared = [INTRODUCTION.rstrip()], {}
+    lines, shared = [INTRODUCTION, "| task | commands |", "|---|---|"], {}
+    for task, names in TASKS.items():
+        lines.append(f"| {task} | {', '.join(f'[`{name}`](#{name})' for name in names)} |")
     for name, command in commands.items():
         own = {parameter.name: parameter for parameter in command.params}
         links = []

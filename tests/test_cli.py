@@ -1,6 +1,7 @@
 import gzip
 import os
 import pty
+import re
 import subprocess
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +12,7 @@ from helpers import contents, json_rows
 from rich.cells import cell_len
 
 from sqllm import Model
+from sqllm.cli import parsing
 
 
 @pytest.fixture
@@ -145,3 +147,44 @@ def test_version_and_completion(cli, shell_environment):
     assert cli("--version").stdout == f"sqllm {version('sqllm')}\n"
     asking = {"_SQLLM_COMPLETE": "complete_bash", "COMP_WORDS": "sqllm pe", "COMP_CWORD": "1"}
     assert subprocess.check_output(["sqllm"], env=shell_environment | asking) == b"perplexity\n"
+
+
+def test_help_lists_each_command_under_a_task_with_a_whole_summary(cli):
+    _, _, _, *tasks = cli("--help").stdout.strip().split("\n\n")
+    rows = dict(line.split(maxsplit=1) for task in tasks for line in task.splitlines()[1:])
+    assert tasks[0].startswith("Build and update:\n  add ")
+    assert max(len(task.splitlines()) for task in tasks) < 10
+    sources = "".join(path.read_text() for path in Path(parsing.__file__).parent.glob("*.py"))
+    assert len(rows) == sources.count("\n@with_options\n")
+    for name, summary in rows.items():
+        assert re.fullmatch(r"[A-Z][^.]+\.", summary)
+        assert summary in " ".join(cli(name, "--help").stdout.split())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("score m.duckdb --order two", "Invalid value for '--order'"),
+        ("score m.duckdb --format csv", "'csv' is not one of 'table', 'tsv', 'jsonl'"),
+        ("export m.duckdb - --prune 1 --prune x", "Invalid value for '--prune'"),
+        ("score", "Missing argument"),
+        ("trends m.duckdb", "Missing argument"),
+        ("scor", "Did you mean 'score'?"),
+    ],
+)
+def test_wrong_usage_is_explained(cli, arguments, message):
+    assert message in cli(*arguments.split(), status=2).stderr
+
+
+def test_scoring_imports_no_library_that_it_does_not_need(fox, shell_environment):
+    environment = {**shell_environment, "PYTHONPROFILEIMPORTTIME": "1"}
+
+    def imported(*arguments):
+        done = subprocess.run(["sqllm", *arguments], env=environment, capture_output=True)
+        assert done.returncode == 0
+        return set(re.findall(r"\| +(\w+)\n", done.stderr.decode()))
+
+    scoring = imported("score", fox, "fox.txt", "--words", "--order", "2", "--format", "jsonl")
+    assert "numba" in scoring
+    assert not scoring & {"duckdb", "pyarrow", "sqlalchemy", "pydantic"}
+    assert not imported("--help") & {"numpy", "pydantic"}

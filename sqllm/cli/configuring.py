@@ -1,11 +1,9 @@
 """Commands that choose and fit a smoothing method."""
 
-from itertools import pairwise
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
-from typer.core import TyperCommand, TyperOption
 
 from sqllm.cli.options import (
     Budget,
@@ -18,9 +16,7 @@ from sqllm.cli.options import (
     with_options,
 )
 from sqllm.cli.output import print_rows
-from sqllm.corpus_names import ALL_CORPORA
 from sqllm.errors import OptionError
-from sqllm.support.paths import STDIN
 from sqllm.text.sources import TextFile
 
 
@@ -44,33 +40,6 @@ def config(
     if key is not None and (reset or value is not None):
         opened.configure(key, value)
     print_rows(("key", "value"), [list(opened.config(key).items())], format)
-
-
-class BareMix(TyperCommand):
-    """Lets `--mix` stand without a value, for all corpora.
-
-    The word after it is its value only if MODEL and DEV_FILE are there without that word.
-    """
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        options = [param for param in self.params if isinstance(param, TyperOption)]
-        with_value = {name for option in options if not option.is_flag for name in option.opts}
-        arguments = sum(
-            not _is_option(word) and before not in with_value
-            for before, word in pairwise(["", *args])
-        )
-        is_short = arguments < len(self.params) - len(options)
-        bare = [
-            f"--mix={ALL_CORPORA}"
-            if word == "--mix" and (is_short or _is_option(following))
-            else word
-            for word, following in pairwise([*args, "--"])
-        ]
-        return super().parse_args(ctx, bare)
-
-
-def _is_option(word: str) -> bool:
-    return word.startswith("-") and word != STDIN
 
 
 @with_options
@@ -104,7 +73,7 @@ def compare(
     scoring: Scoring,
     budget: Budget,
 ) -> None:
-    """Print a text's perplexity under each method and order, and with classes and the cache.
+    """Print a text's perplexity under each method and order. Classes and the cache get rows too.
 
     Example: sqllm compare news.duckdb friday.txt
     """

@@ -1,10 +1,9 @@
 """Commands for ARPA files."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
-from typer.core import TyperCommand
 
 from sqllm.cli.options import (
     Budget,
@@ -16,17 +15,6 @@ from sqllm.cli.options import (
 )
 from sqllm.cli.output import print_result, print_rows
 from sqllm.settings import MAX_ORDER
-
-
-class SeveralThresholds(TyperCommand):
-    """Lets `--prune` take several numbers, as lmplz's does."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        words: list[str] = []
-        for word in args:
-            continues = word.isdecimal() and words[-2:-1] == ["--prune"]
-            words += ["--prune", word] if continues else [word]
-        return super().parse_args(ctx, words)
 
 
 @with_options

@@ -12,7 +12,7 @@ from sqllm.support.paths import STDIN
 
 @with_options
 def info(model: ModelPath, format: OutputFormat = None, *, budget: Budget) -> None:
-    """Show settings, sizes, corpora, and n-grams and discounts per order.
+    """Show the settings, the corpora and the size of each order.
 
     Example: sqllm info news.duckdb
     """

@@ -38,7 +38,7 @@ def check(model: ModelPath, format: OutputFormat = None, *, budget: Budget) -> N
 
 @with_options
 def compact(model: ModelPath, format: OutputFormat = None, *, budget: Budget) -> None:
-    """Rewrite a model without dead space or traces of removed text.
+    """Rewrite a model without dead space or any removed text.
 
     Example: sqllm compact news.duckdb
     """

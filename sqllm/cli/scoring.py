@@ -46,7 +46,6 @@ def score(
 
     Example: sqllm score news.duckdb --text "It rained on Monday."
     """
-    from sqllm.cli.columns import print_columns
     from sqllm.scoring.sentences import Score
     from sqllm.scoring.words import WordScore, word_columns
 
@@ -57,6 +56,8 @@ def score(
     if annotate:
         print_records(open_model(model, **budget).annotated_scores(lines, prefix, **scoring))
     elif words:
+        from sqllm.cli.columns import print_columns
+
         scorer = open_model(model, **budget).scorer(**scoring)
         print_columns(WordScore._fields, word_columns(scorer, lines), format)
     else:

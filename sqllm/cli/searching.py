@@ -84,7 +84,7 @@ def trends(
     *,
     budget: Budget,
 ) -> None:
-    """Count phrases in each corpus, in order of the corpora's names.
+    """Count phrases in each corpus. The corpora are in order of name.
 
     Example: sqllm trends speeches.duckdb "climate change" "global warming" --corpus "20*"
     """
@@ -105,7 +105,7 @@ def overlap(
     reading: Reading,
     budget: Budget,
 ) -> None:
-    """Show how many n-grams of each record are in the stored text.
+    """Show how many n-grams of each record the stored text has.
 
     Example: sqllm overlap news.duckdb test.txt -n 8
     """

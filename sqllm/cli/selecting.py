@@ -69,7 +69,7 @@ def filter_(
     scoring: Scoring,
     budget: Budget,
 ) -> None:
-    """Pass on the records that score well, unchanged and in order.
+    """Pass on the records that score well. They stay unchanged and in order.
 
     Example: sqllm filter news.duckdb crawl.jsonl --best 30
     """

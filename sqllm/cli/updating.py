@@ -136,7 +136,7 @@ def remove(
     reading: Reading,
     budget: Budget,
 ) -> None:
-    """Take corpora or sentences out, as if they had never been added.
+    """Take corpora or sentences out, as if never added.
 
     Example: sqllm remove news.duckdb monday 'draft-*'
     """

@@ -76,7 +76,10 @@ class _DiskCache:
 
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
             return
-        code = dumps((signature, compiled._reduce()))
+        # A helper's environment is empty, yet loading it would import the code of Numba's that
+        # the helper was compiled from.
+        *parts, environments = compiled._reduce()
+        code = dumps((signature, [*parts, [each for each in environments if each.consts]]))
         draft = folder / f"{uuid.uuid4().hex}.tmp"
         try:
             draft.write_bytes(self._checksum(code) + code)
