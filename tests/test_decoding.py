@@ -244,7 +244,8 @@ def test_a_hugging_face_tokenizer_gives_columns_by_id(tmp_path):
 def test_the_recipe_steers_a_neural_model(tmp_path):
     pytest.importorskip("torch")
     pytest.importorskip("transformers")
-    [recipe] = re.findall(r"```py\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```py\n(.*?)```", (ROOT / "docs/recipes.md").read_text(), re.DOTALL)
+    [recipe] = [block for block in blocks if "transformers" in block]
     shutil.copy(SAMPLES / "kitchen.txt", tmp_path)
     output = subprocess.check_output([sys.executable, "-c", recipe], cwd=tmp_path, text=True)
     assert re.match("Stir the (soup|sauce)", output)  # alone, distilgpt2 stirs the world

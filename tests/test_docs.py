@@ -16,7 +16,7 @@ from sqllm import Model
 RECIPES = ROOT / "docs/recipes.md"
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 # Blocks marked `console` or `text` are left out: they install things, or are no code.
-# The one marked `py` downloads a neural model, and runs in test_decoding.py.
+# Those marked `py` need a neural model or Spark, and run in test_decoding.py and test_spark.py.
 EXAMPLE = re.compile(r"^```(sh|python|sql)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PROMISED_OUTPUT = re.compile(r"# prints ([^…\n]+)")
 HEADING = re.compile(r"^#+ (.*)", re.MULTILINE)
