@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from helpers import count_ngrams, random_lines
 
-from sqllm.kernels.windows import NO_WORD, sort_windows
-from sqllm.store import counting, windows
+from sqllm.kernels.windows import NO_WORD, is_sorted, merge_windows, sort_windows
+from sqllm.store import ngram_counts, windows
 from sqllm.store.connection import Store
 
 
@@ -14,14 +14,31 @@ from sqllm.store.connection import Store
 def test_sorting_agrees_with_python(order, highest_id):
     choices = np.array([NO_WORD, 0, highest_id // 2, highest_id], np.int32)
     columns = np.random.default_rng(order).choice(choices, (order, 1024))
-    assert sort_windows(columns).T.tolist() == sorted(columns.T.tolist())
+    ordered, origins = sort_windows(columns)
+    assert ordered.T.tolist() == columns.T[origins].tolist() == sorted(columns.T.tolist())
+    assert is_sorted(ordered) and not is_sorted(columns)
+
+
+@pytest.mark.parametrize(
+    "trim, expected",
+    [
+        (False, {(3, 4, 5): 1, (3, 4, 6): 2, (3, 4, 7): 1, (3, 5, 5): 1, (4, 4, 4): 3}),
+        (True, {(3, 4): 2, (3, 4, 6): 2, (3,): 1, (4, 4, 4): 3}),
+    ],
+)
+def test_merging_keeps_what_is_repeated(trim, expected):
+    rows = [(3, 4, 5), (3, 4, 6), (3, 4, 6), (3, 4, 7), (3, 5, 5), (4, 4, 4)]
+    columns = np.array(rows, np.int32).T.copy()
+    merged, counts = merge_windows(columns, np.array([1, 1, 1, 1, 1, 3]), trim)
+    starts = [tuple(row[row != NO_WORD]) for row in merged.T]
+    assert list(zip(starts, counts, strict=True)) == list(expected.items())
 
 
 @pytest.mark.parametrize("order", [1, 2, 5])
 @pytest.mark.parametrize("several_runs", [False, True])
 def test_slices_ranges_and_runs_do_not_change_counts(build, monkeypatch, order, several_runs):
     monkeypatch.setattr(windows, "_LEAST_SLICE", 500)
-    monkeypatch.setitem(counting._RANGES, "least_windows", 100)
+    monkeypatch.setitem(ngram_counts._RANGES, "least_windows", 100)
     if several_runs:
         monkeypatch.setattr(Store, "index_memory", 10_000)
     lines = random_lines(order, 1000, words=40)

@@ -31,7 +31,7 @@ _RELATIONS = {
 STORAGE_VERSION = "v1.4.0"
 # A budget is shared between DuckDB, the part of the index being filled, and Python.
 DUCKDB_SHARE, _INDEX_SHARE = 0.5, 0.15
-_ROW_GROUP = 122_880  # how many rows one of DuckDB's threads takes at a time
+ROW_GROUP = 122_880  # how many rows one of DuckDB's threads takes at a time
 
 
 class _Lent:
@@ -57,7 +57,7 @@ class Database:
         """Let SQL read an Arrow table under a name, in place of the last one."""
         # A transaction keeps all that was registered in it alive, so it gets only a handle.
         handle = self._lent.setdefault(name, _Lent())
-        handle.table = pa.Table.from_batches(table.to_batches(_ROW_GROUP), table.schema)
+        handle.table = pa.Table.from_batches(table.to_batches(ROW_GROUP), table.schema)
         self.connection.register(name, handle)
 
     def rows(self, sql: str, parameters: Bindings = None) -> Rows:

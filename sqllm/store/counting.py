@@ -1,22 +1,19 @@
 """From windows to statistics. Each order is derived from the one above, so they go downwards."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import chain
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from sqllm.kernels.compiler import Ids
 from sqllm.store.connection import Store
+from sqllm.store.ngram_counts import Range, count_ngrams
 from sqllm.support import progress
 from sqllm.support.arrays import to_arrow
 from sqllm.support.templates import words
 
-# Few, because windows from many small additions are read again for each range.
-_RANGES = {"most_ranges": 12, "least_windows": 10**6}
-_RANGES_TRIMMED_AT_ONCE = 4
+_JOIN_BYTES_PER_ROW = 100
 _SIMILAR_WORDS = 3  # with fewer, most of a text's windows would be similar to some added one
-Range = tuple[int, int]  # the first and the last id of the word that a window starts with
 
 
 class Changed(NamedTuple):
@@ -33,21 +30,12 @@ def recount(
 ) -> None:
     """Fill a schema's statistics with those of all the given windows."""
     names = {"store": schema, "recount": True}
-    ranges = store.run("store/sql/word_ranges", _RANGES, windows=windows).fetchall()
-    is_sorted = store.render("store/sql/is_sorted", windows=windows)
-    trims = may_trim and ranges and store.value(is_sorted)
-    if trims:
-        _trim(store, windows, ranges)
+    ranges = count_ngrams(store, windows, may_trim)
     for n in _downwards(store):
         store.execute(f"delete from {schema}.statistics_{n}")
-        if trims:
-            counted = store.render("store/sql/count", n=n, windows="trimmed_windows")
-        else:
-            counted = _count_by_range(store, n, windows, ranges)
-        statistics = store.render("store/sql/statistics", n=n, **names)
-        store.execute(
-            f"insert into {schema}.statistics_{n} with counted as ({counted}) from ({statistics})"
-        )
+        for first, last in _within_memory(store, ranges, n):
+            store.run("store/sql/fill_statistics", {"first": first, "last": last}, n=n, **names)
+        store.execute(f"drop table counted_{n}")
     _summarize(store, windows=windows, **names)
 
 
@@ -109,25 +97,12 @@ def count_part_changes(
     return Changed("part_counted", "part_changed", len(columns["n"]))
 
 
-def _count_by_range(store: Store, n: int, windows: str, ranges: list[Range]) -> str:
-    some = f"(from {windows} where w1 between ? and ?)"
-    count = store.render("store/sql/count", n=n, windows=some)
-    store.execute(f"create or replace temp table counted_ranges as {count}", (0, -1))
-    for first_words in ranges:
-        store.execute(f"insert into counted_ranges {count}", first_words)
-    return "from counted_ranges"
-
-
-def _trim(store: Store, windows: str, ranges: list[Range]) -> None:
-    store.execute(
-        f"create or replace temp table trimmed_windows as select {words(store.settings.order)}, "
-        f"count from {windows} limit 0"
-    )
-    for start in range(0, len(ranges), _RANGES_TRIMMED_AT_ONCE):
-        progress.report("Comparing", start, len(ranges))
-        some = ranges[start : start + _RANGES_TRIMMED_AT_ONCE]
-        trim = store.render("store/sql/trim_windows", windows=windows, ranges=len(some))
-        store.execute(f"insert into trimmed_windows {trim}", [*chain(*some)])
+def _within_memory(store: Store, ranges: list[Range], n: int) -> Iterator[tuple[int, int]]:
+    """As few ranges of first words as will keep one order's joins from spilling to disk."""
+    rows = store.value(f"select count(*) from counted_{n}")
+    step = max(len(ranges) * store.index_memory // (rows * _JOIN_BYTES_PER_ROW + 1), 1)
+    for start in range(0, len(ranges), step):
+        yield ranges[start].first, ranges[start : start + step][-1].last
 
 
 def _downwards(store: Store) -> Iterator[int]:

@@ -7,21 +7,21 @@ NumPy sorts packed ids in less than half of the time that DuckDB takes.
 from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
-from sqllm.kernels.compiler import Ids
-from sqllm.kernels.windows import NO_WORD, cut_windows, sort_windows
+from sqllm.kernels.compiler import Ids, Integers
+from sqllm.kernels.windows import NO_WORD, cut_windows, merge_windows, sort_windows
 from sqllm.settings import BOS_ID
-from sqllm.store.connection import Store
+from sqllm.store.connection import ROW_GROUP, Store
 from sqllm.support.arrays import to_arrow
 from sqllm.support.parallel import map_ahead
+from sqllm.support.templates import words
 
 _RUN_BYTES_PER_TOKEN = 6
 _SAMPLE_STEP = 101
+_SENTENCES_PER_READ = 2**14
 _MOST_SLICES, _LEAST_SLICE = 24, 2**19
 _SOME_SENTENCES = "from staged_sentences where sentence between ? and ?"
 
@@ -32,20 +32,24 @@ def sorted_windows(store: Store, is_plain: bool, corpus_ids: Sequence[int]) -> I
     Plain text is one addition whose sentences all count once. A corpus id of 0 leaves one out.
     """
     order = store.settings.order
-    columns = ", ".join(f"nullif(w{n}, {NO_WORD}) as w{n}" for n in range(1, order + 1))
-    query = f"select corpus_id, {columns}, count from batch_windows where corpus_id > 0"
+    query = f"select corpus_id, {words(order)}, count from batch_windows where corpus_id > 0"
     if is_plain:
-        query = f"select {corpus_ids[0]:d}, {columns}, 1::bigint from batch_windows"
+        query = f"select {corpus_ids[0]:d}, {words(order)}, count from batch_windows"
     for ids, first, last in _runs(store):
-        of_sentences = {}
+        of_sentences = None
         if not is_plain:
             staged = store.execute(f"select addition, count {_SOME_SENTENCES}", [first, last])
             additions, counts = staged.fetchnumpy().values()
-            of_sentences = {"corpus_id": np.array(corpus_ids, np.int32)[additions], "count": counts}
+            of_sentences = np.array(corpus_ids, np.int32)[additions], counts
         cut = partial(_sorted_slice, ids, order, of_sentences)
-        for table in map_ahead(cut, _slices(ids), threads=1, ahead=1):
+        for table in _in_row_groups(map_ahead(cut, _slices(ids), threads=1, ahead=1)):
             store.lend("batch_windows", table)
             yield query
+
+
+def as_table(windows: Ids, counts: Integers) -> pa.Table:
+    columns = {f"w{n}": to_arrow(ids, null=NO_WORD) for n, ids in enumerate(windows, 1)}
+    return pa.table({**columns, "count": to_arrow(counts)})
 
 
 def _runs(store: Store) -> Iterator[tuple[Ids, int, int]]:
@@ -53,11 +57,16 @@ def _runs(store: Store) -> Iterator[tuple[Ids, int, int]]:
     most_tokens = store.index_memory // _RUN_BYTES_PER_TOKEN
     most_windows = store.index_memory // (8 * store.settings.order + 8)
     for first, last in store.run("store/sql/runs", [most_tokens]).fetchall():
-        staged = store.execute(f"select unnest(word_ids) as ids {_SOME_SENTENCES}", [first, last])
-        for ids in _within_budget(staged.fetchnumpy()["ids"], most_windows):
+        for ids in _within_budget(_word_ids(store, first, last), most_windows):
             following = first + int(np.count_nonzero(ids == BOS_ID))
             yield ids, first, following - 1
             first = following
+
+
+def _word_ids(store: Store, first: int, last: int) -> Ids:
+    sentences = store.query(f"select word_ids {_SOME_SENTENCES}", [first, last])
+    batches = sentences.to_arrow_reader(_SENTENCES_PER_READ)
+    return np.concatenate([np.from_dlpack(batch["word_ids"].values) for batch in batches])
 
 
 def _within_budget(ids: Ids, most_windows: int) -> list[Ids]:
@@ -79,15 +88,27 @@ def _slices(ids: Ids) -> list[tuple[int, int]]:
 
 
 def _sorted_slice(
-    ids: Ids, order: int, of_sentences: dict[str, NDArray[Any]], first_words: tuple[int, int]
+    ids: Ids, order: int, of_sentences: tuple[Ids, Integers] | None, first_words: tuple[int, int]
 ) -> pa.Table:
-    """Each window also gets the values that `of_sentences` has for its sentence."""
-    rows = cut_windows(ids, *first_words, order)
-    if of_sentences:
-        places = np.flatnonzero((ids >= first_words[0]) & (ids < first_words[1]))
-        sentences = np.flatnonzero(ids == BOS_ID).searchsorted(places, "right") - 1
-        rows = np.vstack([rows, sentences.astype(np.int32)])
-    rows = sort_windows(rows, order)
-    columns = {f"w{n}": column for n, column in enumerate(rows[:order], 1)}
-    columns |= {name: values[rows[-1]] for name, values in of_sentences.items()}
-    return pa.table({name: to_arrow(column) for name, column in columns.items()})
+    """`of_sentences` has each one's corpus and count, unless the text is plain."""
+    windows = cut_windows(ids, *first_words, order)
+    if of_sentences is None:
+        windows, origins = sort_windows(windows)
+        return as_table(*merge_windows(windows, np.ones_like(origins)))
+    places = np.flatnonzero((ids >= first_words[0]) & (ids < first_words[1]))
+    sentences = np.flatnonzero(ids == BOS_ID).searchsorted(places, "right") - 1
+    corpus_ids, counts = of_sentences[0][sentences], of_sentences[1][sentences]
+    # As a last word, the corpus keeps its windows from being merged with those of another.
+    windows, origins = sort_windows(np.vstack([windows, corpus_ids]))
+    windows, counts = merge_windows(windows, counts[origins])
+    return as_table(windows[:-1], counts).append_column("corpus_id", to_arrow(windows[-1]))
+
+
+def _in_row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """The same rows. Each insert that ended within a row group would leave a gap in the file."""
+    waiting = next(tables)
+    for table in tables:
+        if whole := len(waiting) // ROW_GROUP * ROW_GROUP:
+            yield waiting.slice(0, whole).combine_chunks()
+        waiting = pa.concat_tables([waiting.slice(whole), table])
+    yield waiting.combine_chunks()

@@ -1,6 +1,9 @@
--- One row is an n-gram that needs a row of statistics, with its count.
-select {{ words(n) }}, sum(count)::bigint as count
+-- Adds a row for each n-gram above order 1 that some windows repeat, with its count.
+{% for n in upto(order, 2) %}
+insert into counted_{{ n }}
+select {{ words(n) }}, sum(count)
 from {{ windows }}
 where w{{ n }} is not null
 group by all
-having sum(count) > {{ 1 if n > 1 else 0 }}
+having sum(count) > 1;
+{% endfor %}

@@ -11,7 +11,8 @@ from counted
 {% from "store/sql/signed.sql" import signed_statistics with context %}
 with preceders as (
     select {{ suffix_as_ngram(n + 1) }}, sum(sign * (count - 1))::bigint as repeats
-    from {{ signed_statistics(n + 1) }}
+    from {{ signed_statistics(n + 1) }} as longer
+    {{ "where longer.w2 between $first and $last" if recount }}
     group by all
 ),
 
@@ -25,6 +26,7 @@ followers as (
         sum(sign * (adjusted_count = 1)::int)::bigint as adjusted_once,
         sum(sign * (adjusted_count = 2)::int)::bigint as adjusted_twice
     from {{ signed_statistics(n + 1) }}
+    {{ "where w1 between $first and $last" if recount }}
     group by all
 )
 

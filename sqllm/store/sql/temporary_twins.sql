@@ -6,9 +6,9 @@ where corpus_id in ({{ corpus_ids | map("int") | join(", ") }})
 {% endif %}
 {% endset %}
 {% if sorts %}
--- Windows of classes are no longer in order, and counting is far quicker with sorted ones.
+-- Windows of classes are no longer in order, and counting reads them by ranges of first words.
 create or replace temp table resorted as
-select {{ words(order) }}, count {{ chosen }} order by {{ words(order) }};
+select {{ words(order) }}, count {{ chosen }} order by w1;
 {% endif %}
 create or replace temp view windows as {{ "from resorted" if sorts else chosen }};
 

@@ -1,19 +1,16 @@
--- One row is a range of word ids. About as many windows start in each range.
+-- One row is a range of word ids, with the rows of windows that start in it: about as many in each.
 --
 -- Windows are sorted, so a range is read without the rest, and its groups fit a smaller hash table.
-with starts as (
-    select w1, count(*) as windows from {{ windows }} group by w1
-),
-
-shares as (
+with shares as (
     select
         w1,
+        windows,
         sum(windows) over (order by w1)
             // greatest(sum(windows) over () // $most_ranges, $least_windows) as share
-    from starts
+    from counted_1
 )
 
-select min(w1) as first_word, max(w1) as last_word
+select min(w1) as first_word, max(w1) as last_word, sum(windows) as windows
 from shares
 group by share
 order by share
