@@ -99,10 +99,10 @@ def _counts_agree(store: Store, schema: str, counts: Counts, keys_by_id: Keys) -
     for n in range(1, store.settings.order + 1):
         query = f"select {words(n)}, {', '.join(STATISTICS)} from {schema}.statistics_{n}"
         for batch in columns(store, query):
-            found = counts.statistics(counts.classes_of(keys_of_ngrams(batch[:n], keys_by_id)))
+            found = counts.statistics(counts.classes_of(keys_of_ngrams(batch[:n], keys_by_id), n))
             faults += not np.array_equal(found[1:], batch[n:])
-    for _, keys in window_starts(store, schema, keys_by_id):
-        faults += UNSEEN in counts.classes_of(keys[keys != 0])
+    for n, keys in window_starts(store, schema, keys_by_id):
+        faults += UNSEEN in counts.classes_of(keys[keys != 0], n)
     return not faults
 
 

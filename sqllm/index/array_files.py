@@ -32,9 +32,11 @@ class Pieces(NamedTuple):
 
 
 def write_array(path: Path, array: Array | Pieces) -> Array:
-    """Store an array of 8-byte items, and give it back as `read_array` would."""
+    """Store an array, and give it back as `read_array` would. Pieces must have 8-byte items."""
     if not isinstance(array, Pieces):
-        array = Pieces(array.dtype, array.shape, [array])
+        spare = np.zeros(-array.nbytes % 8 // array.itemsize, array.dtype)
+        padded = np.append(array, spare) if len(spare) else array
+        array = Pieces(array.dtype, array.shape, [padded])
     header = io.BytesIO()
     description = {"descr": array.dtype.str, "fortran_order": False, "shape": array.shape}
     np.lib.format.write_array_header_1_0(header, description)
@@ -69,6 +71,13 @@ def read_array(path: Path, trust_seal: bool = True) -> Array | None:
         return None
 
 
+def in_large_pages(memory: mmap.mmap) -> mmap.mmap:
+    """They make random reads quicker. Only Linux has them to ask for."""
+    with suppress(AttributeError, OSError):
+        memory.madvise(mmap.MADV_HUGEPAGE)
+    return memory
+
+
 def _seal(path: Path, file: BinaryIO, seal: int) -> None:
     if 0 < seal < 2**63:
         os.fsync(file.fileno())
@@ -78,7 +87,7 @@ def _seal(path: Path, file: BinaryIO, seal: int) -> None:
 def _content(file: BinaryIO) -> mmap.mmap:
     size = file.seek(0, os.SEEK_END)
     if size > _UNMAPPED_BYTES or not size:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        return in_large_pages(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     content = mmap.mmap(-1, size, access=mmap.ACCESS_COPY)  # aligned, as a mapped file is
     file.seek(0)
     file.readinto(content)  # type: ignore[attr-defined]

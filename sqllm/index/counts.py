@@ -29,13 +29,13 @@ class Counts:
     sizes: Integers  # how many n-grams each class has
     entries: Keys  # the overlay's keys and class ids, from which the next overlay is made
 
-    def classes_of(self, keys: Keys) -> Ids:
-        return Part(self.base, self.overlay).classes_of(keys)
+    def classes_of(self, keys: Keys, n: int) -> Ids:
+        return Part(self.base, self.overlay).classes_of(keys, n)
 
     def statistics(self, class_ids: Ids) -> Integers:
         """A row for each of CLASS_COLUMNS, and a column for each of these classes."""
         in_overlay = class_ids >= self.base_classes.shape[1]
-        statistics = self.base_classes.take(class_ids, axis=1, mode="clip")
+        statistics = self.base_classes.take(class_ids, axis=1, mode="clip").astype(np.int64)
         later = class_ids[in_overlay] - self.base_classes.shape[1]
         statistics[:, in_overlay] = self.overlay_classes[:, later]
         return statistics

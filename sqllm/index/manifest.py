@@ -14,7 +14,7 @@ from sqllm.settings import Settings
 from sqllm.support.locking import is_held
 from sqllm.support.paths import Stamp, stamp
 
-LAYOUT = 3  # raise it when the manifest, keys, tables or weights change their meaning
+LAYOUT = 4  # raise it when the manifest, keys, tables or weights change their meaning
 POOLED = ""  # the name of the part that counts all text, and has the whole vocabulary
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys
-from sqllm.kernels.parts import PART, Parts, match
+from sqllm.kernels.parts import PART, Parts, match, singleton_class
 from sqllm.kernels.table import empty_table
 
 if TYPE_CHECKING:
@@ -48,14 +48,14 @@ class Part:
     def for_kernel(self, share: float = 1, kind: np.dtype[np.void] = PART) -> Parts:
         """One record, which is good only while this object lives. A gate's fields are left 0."""
         fields = {
-            **{"table": self.base.ctypes.data, "slots": len(self.base)},
-            **{"overlay": self.overlay.ctypes.data, "overlay_slots": len(self.overlay)},
+            **{"table": self.base.ctypes.data, "table_length": len(self.base)},
+            **{"overlay": self.overlay.ctypes.data, "overlay_length": len(self.overlay)},
             **{"weights": self.weights.ctypes.data, "share": share},
             **dict(zip(("classes", "columns"), self.weights.shape, strict=True)),
         }
         if kind is not PART:
             table, members, fields["word_classes"] = self.membership or _NO_MEMBERSHIP
-            fields |= {"member_table": table.ctypes.data, "member_slots": len(table)}
+            fields |= {"member_table": table.ctypes.data, "member_length": len(table)}
             fields |= {"members": members.ctypes.data, "member_rows": len(members)}
         fields = vars(self) | fields
         return np.array([tuple(fields.get(name, 0) for name in kind.names or ())], kind)
@@ -66,8 +66,9 @@ class Part:
         classes: Ids = match(self.for_kernel()[0], words.copy(), depths, lacks_words)
         return classes
 
-    def classes_of(self, keys: Keys) -> Ids:
+    def classes_of(self, keys: Keys, n: int = 1) -> Ids:
         """The class of each word or n-gram, by its key."""
         alone = Part(self.base, self.overlay)
         classes: Ids = alone.match(keys, np.zeros(len(keys), np.uint8))[0]
+        classes[classes == singleton_class(1)] = singleton_class(n)  # they were matched as words
         return classes

@@ -11,7 +11,8 @@ from sqllm.indexing import classes
 from sqllm.indexing.fetching import entries_of, window_starts
 from sqllm.indexing.filling import Filler
 from sqllm.kernels.compiler import Integers, Keys
-from sqllm.kernels.parts import UNCOUNTED
+from sqllm.kernels.parts import UNCOUNTED, singleton_class
+from sqllm.kernels.table import BARE
 from sqllm.store.connection import STORE, Store
 
 
@@ -30,13 +31,15 @@ def build_base(store: Store, schema: str, keys_by_id: Keys) -> Iterator[Pieces |
         classes.entries(store, f"{schema}.statistics", keys_by_id),
         entries_of(store, words, keys_by_id) if is_pooled else (),
         (
-            (keys, np.full(len(keys), classes.singleton_class(n), np.int32))
-            for n, keys in window_starts(store, schema, keys_by_id)
+            (keys, np.full(len(keys), BARE, np.int32))
+            for _, keys in window_starts(store, schema, keys_by_id)
         ),
     )
-    yield Filler(store, ngrams, count).fill(entries)
+    yield Filler(store, ngrams, count, bare=sum(once for *_, once in by_order)).fill(entries)
     # Fetched only now that the table has given its memory back.
     columns = classes.fetch(store, np.vstack([fixed, np.zeros_like(fixed[0])]), fixed.shape[1])
     for n, _, singletons in by_order:
-        columns[len(CLASS_COLUMNS), classes.singleton_class(n)] = singletons
+        columns[len(CLASS_COLUMNS), singleton_class(n)] = singletons
+    if columns.max() <= np.iinfo(np.int32).max:
+        columns = columns.astype(np.int32)
     yield from (columns[: len(CLASS_COLUMNS)], columns[len(CLASS_COLUMNS)])

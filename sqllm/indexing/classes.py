@@ -7,14 +7,9 @@ import numpy as np
 from sqllm.index.counts import CLASS_COLUMNS
 from sqllm.indexing.fetching import columns, entries_of
 from sqllm.kernels.compiler import Ids, Integers, Keys
-from sqllm.kernels.parts import FIXED_CLASSES
+from sqllm.kernels.parts import singleton_class
 from sqllm.settings import STATISTICS
 from sqllm.store.connection import Store
-
-
-def singleton_class(n: int) -> int:
-    """That of the n-grams that occur once, at an order above 1."""
-    return FIXED_CLASSES + n - 2
 
 
 def fixed_classes(order: int) -> Integers:

@@ -7,16 +7,16 @@ from typing import IO
 
 import numpy as np
 
-from sqllm.index.array_files import Pieces
+from sqllm.index.array_files import Pieces, in_large_pages
 from sqllm.kernels.compiler import Ids, Keys
-from sqllm.kernels.table import PAGE, distribute, insert, page_count, slots, start_table
+from sqllm.kernels.table import PAGE, distribute, insert, page_count, start_table, table_length
 from sqllm.store.connection import Store
 from sqllm.support import progress
 from sqllm.support.parallel import map_ahead
 
 _ENTRY = np.dtype([("key", np.uint64), ("class_id", np.int32)])
 _ENTRIES_PER_READ = 2**17
-_PIECE_SLOTS = 2**21
+_PIECE_ITEMS = 2**23  # Linux keeps the file in large pages, except where two writes meet
 _MOST_PARTS = 200  # each is an open file
 
 
@@ -27,9 +27,11 @@ class Filler:
     that the store is still read only once.
     """
 
-    def __init__(self, store: Store, entries: int, classes: int, has_gaps: bool = False) -> None:
+    def __init__(
+        self, store: Store, entries: int, classes: int, bare: int = 0, has_gaps: bool = False
+    ) -> None:
         self._store, self._entries = store, entries
-        self._shape = page_count(entries), classes, has_gaps
+        self._shape = page_count(entries, bare), classes, has_gaps
         pages = self._shape[0]
         self._part_pages = max(store.index_memory // (8 * PAGE), -(-pages // _MOST_PARTS))
         self.added = 0
@@ -38,28 +40,26 @@ class Filler:
         pages = self._shape[0]
         fits = pages <= self._part_pages
         pieces = self._part(0, pages, entries) if fits else self._in_parts(entries)
-        return Pieces(np.dtype(np.uint64), (slots(pages),), pieces)
+        return Pieces(np.dtype(np.uint64), (table_length(pages),), pieces)
 
     def _part(
         self, first_page: int, pages: int, entries: Iterable[tuple[Keys, Ids]]
     ) -> Iterator[Keys]:
-        memory = mmap.mmap(-1, 8 * slots(pages), access=mmap.ACCESS_COPY)
-        with suppress(AttributeError, OSError):  # only Linux has large pages to ask for
-            memory.madvise(mmap.MADV_HUGEPAGE)
+        memory = in_large_pages(mmap.mmap(-1, 8 * table_length(pages), access=mmap.ACCESS_COPY))
         zeros, threads = np.frombuffer(memory, np.uint64), self._store.resources.threads
         # The first touch of memory is slow, so it is not left to the one thread that inserts.
         touched = np.array_split(zeros[:: mmap.PAGESIZE // 8], threads)
-        list(map_ahead(lambda slots: np.copyto(slots, 0), touched, threads, threads))
+        list(map_ahead(lambda items: np.copyto(items, 0), touched, threads, threads))
         part = start_table(zeros, *self._shape, first_page)
         # One thread inserts, in order, while this one reads and hashes.
         for added in map_ahead(lambda entry: insert(part, *entry), entries, threads=1, ahead=4):
             self.added += len(added)
             progress.report("Indexing", self.added, self._entries)
-        header = slots(0) if first_page else 0  # the first part's header is the table's
-        for start in range(0, len(part), _PIECE_SLOTS):
-            yield part[max(start, header) : start + _PIECE_SLOTS]
+        header = table_length(0) if first_page else 0  # the first part's header is the table's
+        for start in range(0, len(part), _PIECE_ITEMS):
+            yield part[max(start, header) : start + _PIECE_ITEMS]
             with suppress(AttributeError):  # the file has it now
-                memory.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * _PIECE_SLOTS)
+                memory.madvise(mmap.MADV_DONTNEED, 8 * start, 8 * _PIECE_ITEMS)
 
     def _in_parts(self, entries: Iterable[tuple[Keys, Ids]]) -> Iterator[Keys]:
         pages, step = self._shape[0], self._part_pages

@@ -57,7 +57,8 @@ def _lend_classes(database: Database, classes: Sequence[Integers], sizes: Intege
     batches, count = [], 0
     for some in classes:
         ids = np.arange(count, count := count + some.shape[1])
-        columns = map(to_arrow, (ids, *some, sizes[count - len(ids) : count]))
+        wide = (ids, *some, sizes[count - len(ids) : count])
+        columns = (to_arrow(column.astype(np.int64, copy=False)) for column in wide)
         batches.append(pa.record_batch([*columns], ["class_id", *CLASS_COLUMNS, "size"]))
     database.lend("classes", pa.Table.from_batches(batches))
 

@@ -8,7 +8,7 @@ from sqllm.kernels.characters import byte_at
 from sqllm.kernels.compiler import Bytes, Floats, Ids, Integers, Keys, at, inline, kernel, load8
 from sqllm.kernels.keys import key_of
 from sqllm.kernels.splitting import PADDING, copy_bytes, is_ascii_space, next_ascii_space
-from sqllm.kernels.table import KEYS_AHEAD, find_all
+from sqllm.kernels.table import find_each
 
 FINE, WRONG_FIELDS, NOT_A_NUMBER, POSITIVE, UNKNOWN_WORD = range(5)
 LOG10_ZERO = -99.0  # how ARPA files write the logarithm of 0
@@ -124,8 +124,7 @@ def parse_rows(
             last_words[rows, 0], last_words[rows, 1] = spans[n, 0], spans[n, 1]
             rows += 1
         start = following
-    ids = np.full(rows * n, -1, np.int32)
-    find_all(word_ids, keys, np.arange(len(ids)), ids, np.zeros(len(ids) + KEYS_AHEAD, np.int64))
+    ids = find_each(word_ids, keys[: rows * n], -1)
     for index in range(len(ids) if n > 1 else 0):
         if ids[index] < 0:
             start, fault = last_words[index // n, 0], UNKNOWN_WORD

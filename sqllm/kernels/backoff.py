@@ -24,7 +24,7 @@ from sqllm.kernels.parts import (
     tables_of,
     weights_of,
 )
-from sqllm.kernels.table import KEYS_AHEAD, expect, has_gaps
+from sqllm.kernels.table import expect, has_gaps, scratch_for
 from sqllm.smoothing.registry import Form
 
 # A history has a row for each suffix of a context, shortest first, with these columns.
@@ -83,7 +83,7 @@ def along_text(part: Any, classes: Ids, depths: Bytes) -> Floats:
 @inline
 def as_known(part: Any, word: np.uint64) -> np.uint64:
     """The word's key, or that of `<unk>` if the part lacks it."""
-    return unknown_key(part.seed) if class_of(tables_of(part), word) == UNSEEN else word
+    return unknown_key(part.seed) if class_of(tables_of(part), word, 1) == UNSEEN else word
 
 
 @inline
@@ -96,7 +96,7 @@ def look_up_history(part: Any, context: Keys, history: Keys) -> None:
             history[row, _KEY] = extend(history[row - 1, _KEY], word)
         history[0, _KEY] = word
     for row in range(len(history)):
-        history[row, _CLASS] = class_of(tables_of(part), history[row, _KEY])
+        history[row, _CLASS] = class_of(tables_of(part), history[row, _KEY], row + 1)
 
 
 @inline
@@ -118,7 +118,7 @@ def expect_after(part: Any, history: Keys, word: np.uint64, may_follow: bool) ->
 def after_history(part: Any, history: Keys, word: np.uint64, may_follow: bool) -> tuple[float, int]:
     """p(word | history), and the matched order. Without `may_follow`, only unigrams can match."""
     tables, weights = tables_of(part), weights_of(part)
-    ngram = class_of(tables, word)
+    ngram = class_of(tables, word, 1)
     probability = _raise_order(weights, EMPTY_HISTORY, ngram, weights.uniform)
     if weights.uniform and word == bos_key(part.seed):
         probability = 1.0  # as lmplz lists it; a listed part has a value of its own
@@ -126,7 +126,8 @@ def after_history(part: Any, history: Keys, word: np.uint64, may_follow: bool) -
     for row in range(len(history)):
         suffix = suffix_class(history, row)
         possible = may_follow and ((ngram != UNSEEN and suffix != UNSEEN) or has_gaps(tables.base))
-        ngram = class_of(tables, extend(history[row, _KEY], word)) if possible else UNSEEN
+        key = extend(history[row, _KEY], word)
+        ngram = class_of(tables, key, row + 2) if possible else UNSEEN
         probability = _raise_order(weights, suffix, ngram, probability)
         matched = longest_match(matched, row + 2, ngram)
     return probability, matched
@@ -138,7 +139,7 @@ def all_after_history(
 ) -> Floats:
     """`after_history` for each word, one order at a time. It raises `matched` in place."""
     tables, weights, count = tables_of(part), weights_of(part), len(words)
-    places, scratch = np.arange(count), np.zeros(2 * count + KEYS_AHEAD, np.int64)
+    places, scratch = np.arange(count), scratch_for(count)
     keys, ngrams, probabilities = (
         words.copy(),
         np.zeros(count, np.int32),
@@ -153,7 +154,7 @@ def all_after_history(
                 places[at(live)], keys[place] = place, extend(history[row, _KEY], words[place])
                 live += (ngrams[place] != UNSEEN) & (suffix != UNSEEN) | has_gaps(tables.base)
             ngrams[:] = UNSEEN
-        find_classes(tables, keys, places[:live], ngrams, scratch)
+        find_classes(tables, keys, places[:live], row + 2, ngrams, scratch)
         for word in range(count):
             _expect_weights(weights.by_class, ngrams, word)
             probabilities[word] = _raise_order(weights, suffix, ngrams[word], probabilities[word])

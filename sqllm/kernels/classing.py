@@ -10,7 +10,7 @@ import numpy as np
 
 from sqllm.kernels.compiler import Ids, Keys, at, floats_at, inline, kernel, keys_at
 from sqllm.kernels.keys import bos_key, extend
-from sqllm.kernels.table import KEYS_AHEAD, find_all
+from sqllm.kernels.table import find_each
 from sqllm.settings import BOS_ID
 
 WORD_CLASS, FACTOR = range(2)  # the columns of members
@@ -43,10 +43,7 @@ def class_keys(size: int, seed: int) -> Keys:
 
 @kernel
 def member_rows(part: Any, words: Keys) -> Ids:
-    rows = np.full(len(words), NO_MEMBER, np.int32)
-    table = keys_at(part.member_table, (part.member_slots,))
-    find_all(table, words, np.arange(len(words)), rows, np.zeros(len(words) + KEYS_AHEAD, np.int64))
-    return rows
+    return find_each(keys_at(part.member_table, (part.member_length,)), words, NO_MEMBER)
 
 
 @inline

@@ -102,20 +102,16 @@ def _store8(_: Any, buffer: Any, index: Any, value: Any) -> Any:
     return types.void(buffer, types.intp, types.uint64), generate
 
 
-def _compare8(_: Any, array: Any, index: Any, pattern: Any, limit: Any) -> Any:
+def _compare16(_: Any, array: Any, index: Any, value: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        eight = ir.VectorType(ir.IntType(64), 8)
+        lane = ir.IntType(32)
+        lanes = ir.VectorType(lane, 16)
+        one = builder.insert_element(lanes(None), builder.trunc(arguments[2], lane), lane(0))
+        items = builder.load(_address(context, builder, signature, arguments, lanes), align=8)
+        equal = builder.icmp_unsigned("==", items, builder.shuffle_vector(one, one, lanes(None)))
+        return builder.zext(builder.bitcast(equal, ir.IntType(16)), ir.IntType(64))
 
-        def repeated(value: Any) -> Any:
-            first = builder.insert_element(eight(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), 8)([0] * 8))
-
-        items = builder.load(_address(context, builder, signature, arguments, eight), align=8)
-        rests = builder.xor(items, repeated(arguments[2]))
-        below = builder.icmp_unsigned("<", rests, repeated(arguments[3]))
-        return builder.zext(builder.bitcast(below, ir.IntType(8)), ir.IntType(64))
-
-    return types.int64(array, types.intp, types.uint64, types.uint64), generate
+    return types.int64(array, types.intp, types.int64), generate
 
 
 def _trailing_zeros(_: Any, value: Any) -> Any:
@@ -152,8 +148,8 @@ keys_at, floats_at = _array_at(types.uint64), _array_at(types.float64)
 prefetch = intrinsic(_prefetch)  # start loading the element at a flat index into the cache
 load8 = intrinsic(_load8)  # the eight bytes from an index on, as one little-endian integer
 store8 = intrinsic(_store8)
-# Bit i of the result says whether array[index + i] ^ pattern < limit, for eight items at once.
-compare8 = intrinsic(_compare8)
+# Bit i of the result says whether the i-th 32 bits from array[index] on equal a value.
+compare16 = intrinsic(_compare16)
 
 
 @inline

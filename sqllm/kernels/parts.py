@@ -24,7 +24,7 @@ from sqllm.kernels.compiler import (
     keys_at,
 )
 from sqllm.kernels.keys import extend, unknown_key
-from sqllm.kernels.table import KEYS_AHEAD, expect, find, find_all, has_gaps, is_empty
+from sqllm.kernels.table import expect, find, find_all, has_gaps, is_empty, scratch_for
 
 # The classes that every table has. UNCOUNTED is for words of the vocabulary that no text has.
 UNSEEN, UNCOUNTED, EMPTY_HISTORY = range(3)
@@ -32,17 +32,17 @@ FIXED_CLASSES = 3
 # The columns of weights. Where SCALE is left out, it is 1.
 DISCOUNTED_COUNT, BACKOFF, SCALE = range(3)
 
-_INTEGERS = "table slots overlay overlay_slots weights classes columns form order seed"
+_INTEGERS = "table table_length overlay overlay_length weights classes columns form order seed"
 _FLOATS = "uniform unknown_share share"
 PART = np.dtype([(n, np.int64) for n in _INTEGERS.split()] + [(n, float) for n in _FLOATS.split()])
 # The records of a mixture with a gate. As a type of their own, they get kernels of their own.
 # The further fields come first, or Numba would take it for a subtype.
-_GATING = "word_parts word_classes member_table member_slots members member_rows gate gate_columns"
+_GATING = "word_parts word_classes member_table member_length members member_rows gate gate_columns"
 GATED_PART = np.dtype([(name, np.int64) for name in _GATING.split()] + PART.descr)
 Parts = NDArray[np.void]
 
 _FEW_TOKENS = 128
-_CACHED_SLOTS = 2**22  # a smaller table stays in the processor's cache
+_CACHED_LENGTH = 2**22  # a smaller table stays in the processor's cache
 
 
 class Tables(NamedTuple):
@@ -61,8 +61,8 @@ class Weights(NamedTuple):
 @inline
 def tables_of(part: Any) -> Tables:
     return Tables(
-        keys_at(part.table, (part.slots,)),
-        keys_at(part.overlay, (part.overlay_slots,)),
+        keys_at(part.table, (part.table_length,)),
+        keys_at(part.overlay, (part.overlay_length,)),
     )
 
 
@@ -72,30 +72,40 @@ def weights_of(part: Any) -> Weights:
     return Weights(by_class, part.form, part.uniform)
 
 
+def singleton_class(n: int) -> int:
+    """That of the n-grams that occur once, at an order above 1. A base holds their keys bare."""
+    return FIXED_CLASSES + n - 2
+
+
+_singleton_class = inline(singleton_class)
+
+
 @inline
-def class_of(tables: Tables, key: np.uint64) -> int:
-    return find(tables.overlay, key, find(tables.base, key, UNSEEN))
+def class_of(tables: Tables, key: np.uint64, n: int) -> int:
+    in_base = find(tables.base, key, UNSEEN, _singleton_class(n))
+    return find(tables.overlay, key, in_base, in_base)
 
 
 @inline
 def find_classes(
-    tables: Tables, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers
+    tables: Tables, keys: Keys, places: Integers, n: int, class_ids: Ids, scratch: Integers
 ) -> None:
-    """Set the classes at some places, which start as UNSEEN."""
+    """Set the classes of the n-grams at some places, which start as UNSEEN."""
+    singleton = _singleton_class(n)
     if is_empty(tables.overlay):
-        find_all(tables.base, keys, places, class_ids, scratch)
+        find_all(tables.base, keys, places, class_ids, singleton, scratch)
         return
     for index in range(len(places)):
         class_ids[at(places[index])] = -1
-    find_all(tables.overlay, keys, places, class_ids, scratch)
+    find_all(tables.overlay, keys, places, class_ids, -1, scratch)
     # Updates touch the common n-grams, so few are left for the base.
-    rest, left = scratch[len(scratch) - len(places) :], 0
+    rest, left = scratch[-1], 0
     for index in range(len(places)):
         place = at(places[index])
         rest[at(left)] = place
         left += class_ids[place] < 0
         class_ids[place] = max(class_ids[place], UNSEEN)
-    find_all(tables.base, keys, rest[:left], class_ids, scratch)
+    find_all(tables.base, keys, rest[:left], class_ids, singleton, scratch)
 
 
 @inline
@@ -116,17 +126,17 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
     With `mark_unknown`, the keys of words that the part lacks become that of `<unk>`, in place.
     """
     tables, count = tables_of(part), len(words)
-    if count < _FEW_TOKENS and len(tables.base) > _CACHED_SLOTS:
+    if count < _FEW_TOKENS and len(tables.base) > _CACHED_LENGTH:
         _expect_all_ngrams(tables.base, words, part.order)
     classes = np.zeros((part.order, count), np.int32)
-    places, scratch = np.arange(count), np.zeros(2 * count + KEYS_AHEAD, np.int64)
-    find_classes(tables, words, places, classes[0], scratch)
+    places, scratch = np.arange(count), scratch_for(count)
+    find_classes(tables, words, places, 1, classes[0], scratch)
     for token in range(count):
         if mark_unknown and classes[0, token] == UNSEEN:
             words[token] = unknown_key(part.seed)
-            classes[0, token] = class_of(tables, words[token])
+            classes[0, token] = class_of(tables, words[token], 1)
     gaps, both_keys = has_gaps(tables.base), np.empty((2, count), np.uint64)
-    # One order at a time, so that many slots are on their way from memory at once.
+    # One order at a time, so that many buckets are on their way from memory at once.
     histories = words
     for level in range(1, part.order):
         keys, lower, wanted = both_keys[level % 2], classes[level - 1], 0
@@ -134,10 +144,10 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
             keys[token + 1] = extend(histories[token], words[token + 1])
             # An n-gram can have been seen only if both its history and its suffix were.
             possible = (lower[token] != UNSEEN) & (lower[token + 1] != UNSEEN) | gaps
-            scratch[token + 1] = possible & (depths[token + 1] >= level)
+            scratch[0, token + 1] = possible & (depths[token + 1] >= level)
         for token in range(1, count):  # apart, so that the loop above runs on vectors
             places[at(wanted)] = token
-            wanted += scratch[at(token)]
-        find_classes(tables, keys, places[:wanted], classes[level], scratch)
+            wanted += scratch[0, at(token)]
+        find_classes(tables, keys, places[:wanted], level + 1, classes[level], scratch)
         histories = keys
     return classes

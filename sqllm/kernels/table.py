@@ -1,9 +1,14 @@
 """A hash table from n-gram keys to class ids, in one array that can be memory-mapped.
 
-After a header come buckets of eight slots, each bucket one cache line. A key's high bits choose
-the bucket. A slot is 0 if it is empty, or else holds the key's low bits, an overflow bit, and the
-class id plus one. A key that finds a bucket full sets the overflow bit of one of its slots, chosen
-by the key, and goes on to the next. So most searches for a missing key end in the first bucket.
+Most n-grams occur once, and then their order implies their class. Such a key is stored *bare*,
+without an id, in half the space.
+
+After a header come the buckets, each one cache line. A key's high bits choose its bucket, of:
+- 14 lanes of 32 bits, 0 if empty. An entry's first lane has the key's low bits. Unless the entry is
+  bare, the next lane has further bits of the key, and below them the class id plus one.
+- a tag of 4 bits for each lane: 3 more bits of the key, and whether an id follows.
+- 8 overflow bits. A key that finds no room sets one of them, and goes on to the next bucket. So
+  most searches for a missing key end in the first.
 """
 
 import numpy as np
@@ -14,7 +19,7 @@ from sqllm.kernels.compiler import (
     Integers,
     Keys,
     at,
-    compare8,
+    compare16,
     inline,
     kernel,
     prefetch,
@@ -22,27 +27,32 @@ from sqllm.kernels.compiler import (
 )
 from sqllm.kernels.keys import NO_KEY
 
+BARE = -1  # in place of a class id
 KEYS_AHEAD = 96  # how far prefetching runs ahead
+PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many array items
+
 _BUCKET = _HEADER = 8
-_BUCKET_COUNT, _CLASS_BITS, _HAS_GAPS, _FIRST_SLOT = range(4)  # places in the header
-PAGE = 4096  # a full bucket overflows into the next one, wrapping within this many slots
-_MOST_PROBES = PAGE // _BUCKET
-_FULL = -1
-_LOAD = 0.7
-_ONE = np.uint64(1)
+_BUCKET_COUNT, _ID_BITS, _HAS_GAPS, _FIRST_ITEM = range(4)  # places in the header
+_TAGS = 7  # the item of a bucket that has its tags, and above them its overflow bits
+_LANES, _LANE_BITS, _TAG_BITS = 14, 32, 4
+_LANE_MASK, _HAS_ID = 2**_LANE_BITS - 1, 8
+_PAGE_BUCKETS = PAGE // _BUCKET
+_MEAN_WITH_ID, _MEAN_BARE = 5.3, 11.7  # how many entries of either kind alone would fill a bucket
+_MISSING, _FURTHER = -2, -3
 
 
-def page_count(entries: int) -> int:
-    return -int(-entries // (_LOAD * PAGE))
+def page_count(entries: int, bare: int = 0) -> int:
+    """`bare` says how many of the entries are so."""
+    return -int(-((entries - bare) / _MEAN_WITH_ID + bare / _MEAN_BARE) // _PAGE_BUCKETS)
 
 
-def slots(pages: int) -> int:
+def table_length(pages: int) -> int:
     return _HEADER + pages * PAGE
 
 
 def empty_table(entries: int, classes: int) -> Keys:
     pages = page_count(entries)
-    return start_table(np.zeros(slots(pages), np.uint64), pages, classes, False, 0)
+    return start_table(np.zeros(table_length(pages), np.uint64), pages, classes, False, 0)
 
 
 def start_table(zeros: Keys, all_pages: int, classes: int, has_gaps: bool, first_page: int) -> Keys:
@@ -50,8 +60,8 @@ def start_table(zeros: Keys, all_pages: int, classes: int, has_gaps: bool, first
 
     With `has_gaps`, the table may hold an n-gram without its history or its suffix.
     """
-    zeros[_BUCKET_COUNT], zeros[_FIRST_SLOT] = all_pages * PAGE // _BUCKET, first_page * PAGE
-    zeros[_CLASS_BITS], zeros[_HAS_GAPS] = classes.bit_length(), has_gaps
+    zeros[_BUCKET_COUNT], zeros[_FIRST_ITEM] = all_pages * _PAGE_BUCKETS, first_page * PAGE
+    zeros[_ID_BITS], zeros[_HAS_GAPS] = classes.bit_length(), has_gaps
     return zeros
 
 
@@ -66,14 +76,20 @@ def has_gaps(table: Keys) -> bool:
 
 
 @inline
-def _first_slot(key: np.uint64, buckets: np.uint64) -> int:
+def _read(table: Keys, item: int) -> int:
+    """Signed, as Numba would turn a mix of signed and unsigned integers into floats."""
+    return int(np.int64(table[at(item)]))
+
+
+@inline
+def _first_item(key: np.uint64, buckets: np.uint64) -> int:
     return int(np.int64((key >> np.uint64(32)) * buckets >> np.uint64(32))) * _BUCKET
 
 
 @inline
 def _home(table: Keys, key: np.uint64) -> int:
     """Where the key's bucket starts."""
-    return _HEADER + _first_slot(key, table[_BUCKET_COUNT]) - int(np.int64(table[_FIRST_SLOT]))
+    return _HEADER + _first_item(key, table[_BUCKET_COUNT]) - _read(table, _FIRST_ITEM)
 
 
 @inline
@@ -88,75 +104,107 @@ def expect(table: Keys, key: np.uint64) -> None:
 
 
 @inline
-def _fingerprint(key: np.uint64, class_bits: np.uint64) -> np.uint64:
-    """The key's low bits, where a slot holds them."""
-    return key << class_bits << _ONE
+def _cut(key: np.uint64, id_bits: int) -> tuple[int, int, int, int]:
+    """A key's bits in its first lane, its tag and its second lane; and its overflow bit's place."""
+    bits = int(np.int64(key))
+    first, second = max(bits & _LANE_MASK, 1), bits >> _LANE_BITS + 3 << id_bits & _LANE_MASK
+    return first, bits >> _LANE_BITS & 7, second, _LANES * _TAG_BITS + (bits & 7)
 
 
 @inline
-def _overflow_slot(start: int, key: np.uint64) -> np.uint64:
-    return at(start) + key % np.uint64(_BUCKET)
+def _first_lane(table: Keys, start: int, value: int) -> int:
+    """The first in a bucket that holds this value, or _LANES."""
+    return int(trailing_zeros(compare16(table, start, value) | 1 << _LANES))
 
 
 @inline
-def _probe(table: Keys, start: int, key: np.uint64, class_bits: np.uint64) -> tuple[int, int]:
-    """The key's class id in one bucket, or -1; and 1 if the search must go on in the next.
-
-    This is arithmetic, because branches here would often be mispredicted.
-    """
-    overflow = _ONE << class_bits
-    matching = compare8(table, start, _fingerprint(key, class_bits), overflow << _ONE)
-    slot = table[at(start + trailing_zeros(matching | 1 << _BUCKET) % _BUCKET)]
-    class_id = int(np.int64(slot & overflow - _ONE)) * (matching != 0) - 1
-    overflowed = int(np.int64(table[_overflow_slot(start, key)] >> class_bits))
-    return class_id, overflowed & (matching == 0)
+def _glance(table: Keys, start: int, key: np.uint64) -> tuple[int, int]:
+    """All that a search reads of a bucket: its tags; and the key's lane below the next one's bits."""
+    lane = _first_lane(table, start, _cut(key, 0)[0])
+    following = _read(table, start + (lane + 1 >> 1)) >> (lane + 1) * _LANE_BITS % 64
+    return _read(table, start + _TAGS), following << _LANE_BITS | lane
 
 
 @inline
-def _or_else(class_id: int, default: int) -> int:
-    """`default` in place of -1. The compiler would turn anything plainer into a branch."""
-    return class_id + ((default + 1) & class_id >> 63)
+def _decide(key: np.uint64, tags: int, glanced: int, id_bits: int, bare: int) -> int:
+    """From a glance, the key's class id, or _MISSING, or _FURTHER if it may be in the next bucket."""
+    _, key_tag, second, overflow = _cut(key, id_bits)
+    lane, id_plus_one = glanced & _LANE_MASK, glanced >> _LANE_BITS & _LANE_MASK ^ second
+    tag = tags >> lane * _TAG_BITS & 15 ^ key_tag
+    class_id = _MISSING - (tags >> overflow & 1)
+    class_id = bare if (tag == 0) & (lane < _LANES) else class_id
+    has_id = (tag == _HAS_ID) & (lane < _LANES) & (id_plus_one >> id_bits == 0)
+    return id_plus_one - 1 if has_id else class_id
 
 
 @inline
-def find(table: Keys, key: np.uint64, default: int) -> int:
-    """The key's class id."""
+def find(table: Keys, key: np.uint64, default: int, bare: int) -> int:
+    """The key's class id, which is `bare` for a bare key and `default` for a missing one."""
     if is_empty(table):
         return default
     start = _home(table, key)
-    for _ in range(_MOST_PROBES):
-        class_id, goes_on = _probe(table, start, key, table[_CLASS_BITS])
-        if not goes_on:
+    for _ in range(_PAGE_BUCKETS):
+        tags, glanced = _glance(table, start, key)
+        class_id = _decide(key, tags, glanced, _read(table, _ID_BITS), bare)
+        if class_id != _FURTHER:
             return _or_else(class_id, default)
         start = _next_bucket(start)
     return default
 
 
 @inline
-def find_all(table: Keys, keys: Keys, places: Integers, class_ids: Ids, scratch: Integers) -> None:
+def _or_else(class_id: int, default: int) -> int:
+    """`default` in place of a negative id. Anything plainer would be compiled to a branch."""
+    return class_id + (default - class_id & class_id >> 63)
+
+
+@kernel
+def scratch_for(keys: int) -> Integers:
+    """Room for `find_all`. The last row is the caller's."""
+    return np.empty((5, keys + KEYS_AHEAD), np.int64)
+
+
+@inline
+def find_all(
+    table: Keys, keys: Keys, places: Integers, class_ids: Ids, bare: int, scratch: Integers
+) -> None:
     """Set the class ids at some places, where a whole table has the key at that place.
 
-    `scratch` needs KEYS_AHEAD more items than there are places.
+    Each step is a loop of its own, so that the arithmetic runs on vectors, without branches.
     """
     if is_empty(table):
         return
-    buckets, class_bits = table[_BUCKET_COUNT], table[_CLASS_BITS]
-    for index in range(len(places)):
-        scratch[index] = _HEADER + _first_slot(keys[at(places[index])], buckets)
-    for index in range(min(KEYS_AHEAD, len(places))):
-        prefetch(table, scratch[index])
+    buckets, id_bits, count = table[_BUCKET_COUNT], _read(table, _ID_BITS), len(places)
+    wanted, starts, tags, found = scratch[0], scratch[1], scratch[2], scratch[3]
+    for index in range(count):
+        wanted[index] = keys[at(places[index])]
+        starts[index] = _HEADER + _first_item(np.uint64(wanted[index]), buckets)
+    for index in range(min(KEYS_AHEAD, count)):
+        prefetch(table, starts[index])
+    for index in range(count):
+        prefetch(table, starts[index + KEYS_AHEAD])
+        tags[index], found[index] = _glance(table, starts[index], np.uint64(wanted[index]))
+    for index in range(count + 7 & -8):  # whole vectors
+        found[index] = _decide(np.uint64(wanted[index]), tags[index], found[index], id_bits, bare)
     unsettled = 0
-    for index in range(len(places)):
-        prefetch(table, scratch[index + KEYS_AHEAD])
-        place, start = at(places[index]), scratch[index]
-        class_id, goes_on = _probe(table, start, keys[place], class_bits)
-        class_ids[place] = _or_else(class_id, class_ids[place])
-        prefetch(table, start + goes_on * _BUCKET)
-        scratch[at(unsettled)] = place
-        unsettled += goes_on
+    for index in range(count):
+        place = at(places[index])
+        class_ids[place] = _or_else(found[index], class_ids[place])
+        tags[at(unsettled)] = index
+        unsettled += found[index] == _FURTHER
     for index in range(unsettled):
-        place = at(scratch[index])
-        class_ids[place] = find(table, keys[place], class_ids[place])
+        prefetch(table, starts[at(tags[index])] + _BUCKET)
+    for index in range(unsettled):
+        place = at(places[at(tags[index])])
+        class_ids[place] = find(table, keys[place], class_ids[place], bare)
+
+
+@kernel
+def find_each(table: Keys, keys: Keys, default: int) -> Ids:
+    """The ids of all the keys, in a table without bare ones."""
+    ids = np.full(len(keys), default, np.int32)
+    find_all(table, keys, np.arange(len(keys)), ids, _MISSING, scratch_for(len(keys)))
+    return ids
 
 
 @kernel
@@ -174,11 +222,11 @@ def _worth_inserting(keys: Keys) -> Ids:
 @kernel
 def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Integers]:
     """The places of the keys, grouped by their part of a table, and where each group ends."""
-    rows, buckets = _worth_inserting(keys), np.uint64(all_pages * PAGE // _BUCKET)
+    rows, buckets = _worth_inserting(keys), np.uint64(all_pages * _PAGE_BUCKETS)
     parts = np.empty(len(rows), np.int64)
     ends = np.zeros((all_pages + part_pages - 1) // part_pages + 1, np.int64)
     for index, row in enumerate(rows):
-        parts[index] = _first_slot(keys[row], buckets) // (part_pages * PAGE)
+        parts[index] = _first_item(keys[row], buckets) // (part_pages * PAGE)
         ends[parts[index] + 1] += 1
     for part in range(1, len(ends)):
         ends[part] += ends[part - 1]
@@ -190,25 +238,34 @@ def distribute(keys: Keys, all_pages: int, part_pages: int) -> tuple[Ids, Intege
 
 
 @inline
-def _insert_one(table: Keys, key: np.uint64, class_id: int) -> int:
-    """1 if the key was added, 0 if it was there already, or _FULL."""
-    start, class_bits = _home(table, key), table[_CLASS_BITS]
-    for _ in range(_MOST_PROBES):
-        earlier_id, _ = _probe(table, start, key, class_bits)
-        if earlier_id >= 0:
-            return 0
-        free = compare8(table, start, 0, 1)
-        if free:
-            slot = _fingerprint(key, class_bits) | np.uint64(class_id + 1)
-            table[at(start + trailing_zeros(free))] = slot
-            return 1
-        table[_overflow_slot(start, key)] |= _ONE << class_bits
+def _set_bits(table: Keys, start: int, offset: int, value: int) -> None:
+    table[at(start + (offset >> 6))] |= np.uint64(value << (offset & 63))
+
+
+@inline
+def _place(table: Keys, key: np.uint64, class_id: int) -> bool:
+    """Store a key that is missing, and say whether there was room."""
+    first, tag, second, overflow = _cut(key, _read(table, _ID_BITS))
+    start, has_id = _home(table, key), class_id != BARE
+    for _ in range(_PAGE_BUCKETS):
+        lane = _first_lane(table, start, 0)
+        # A search looks only at the first lane that has the key's low bits.
+        if lane + has_id < _LANES and _first_lane(table, start, first) == _LANES:
+            _set_bits(table, start, lane * _LANE_BITS, first)
+            _set_bits(table, start + _TAGS, lane * _TAG_BITS, tag | _HAS_ID * has_id)
+            if has_id:
+                _set_bits(table, start, (lane + 1) * _LANE_BITS, second | class_id + 1)
+            return True
+        _set_bits(table, start + _TAGS, overflow, 1)
         start = _next_bucket(start)
-    return _FULL
+    return False
 
 
 def insert(table: Keys, keys: Keys, class_ids: Ids) -> Ids:
-    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`."""
+    """Add the keys that the table lacks, skipping NO_KEY, and give their places in `keys`.
+
+    Bare keys must come last: fewer of their bits are kept, so they could pass for a later key.
+    """
     added, all_fit = _insert_all(table, keys, class_ids)
     if not all_fit:
         raise ModelError(
@@ -227,10 +284,10 @@ def _insert_all(table: Keys, keys: Keys, class_ids: Ids) -> tuple[Ids, bool]:
         ahead = _home(table, keys[at(rows[at(min(index + KEYS_AHEAD, count - 1))])])
         prefetch(table, ahead)
         prefetch(table, ahead + _BUCKET)  # where a full bucket overflows to
-        row = rows[at(index)]
-        rows[at(added)] = row
-        outcome = _insert_one(table, keys[at(row)], class_ids[at(row)])
-        if outcome == _FULL:
-            return rows[:added], False
-        added += outcome
+        row = at(rows[at(index)])
+        if find(table, keys[row], _MISSING, 0) == _MISSING:
+            if not _place(table, keys[row], class_ids[row]):
+                return rows[:added], False
+            rows[at(added)] = row
+            added += 1
     return rows[:added], True

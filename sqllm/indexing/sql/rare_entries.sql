@@ -1,6 +1,6 @@
 -- One row is a changed n-gram that has no row of statistics, with its class id.
 {% if n > 1 %}
-select if(count = 1, {{ singleton_class }}, {{ UNSEEN }}), {{ words(n) }}
+select if(count = 1, {{ singleton }}, {{ UNSEEN }}), {{ words(n) }}
 from {{ changed.counted }}_{{ n }}
 where count <= 1
 {% elif changed.words %}
