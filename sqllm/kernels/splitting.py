@@ -111,7 +111,7 @@ def _end_of_standard_token(text: bytes, stop: int, end: int, before: int) -> int
 
 
 @inline
-def _next_piece(text: bytes, start: int, end: int, rule: int) -> tuple[int, bool]:
+def next_piece(text: bytes, start: int, end: int, rule: int) -> tuple[int, bool]:
     """Where the token or the white space at `start` ends, and whether it is a token."""
     if rule >= WHITESPACE:
         stop = next_ascii_space(text, start, end)
@@ -155,7 +155,7 @@ def _split_line(
         byte = byte_at(text, start)
         if byte in (_LF, _CR) and rule != VERBATIM:
             return count, start + 1
-        stop, is_token = _next_piece(text, start, end, rule)
+        stop, is_token = next_piece(text, start, end, rule)
         if is_token and (rule == VERBATIM or not _is_sentence_marker(text, start, stop)):
             copy_bytes(text, start, stop, spelling, offsets[at(count)])
             offsets[at(count + 1)] = offsets[at(count)] + stop - start
@@ -215,7 +215,7 @@ def word_spans(text: bytes, bounds: Integers, rule: int, words: int) -> Integers
     for record in range(len(bounds) - 1):
         start, end, place = bounds[record], bounds[record + 1], 0
         while start < end:
-            stop, is_token = _next_piece(text, start, end, rule)
+            stop, is_token = next_piece(text, start, end, rule)
             first = place
             for index in range(start, stop):
                 place += byte_at(text, index) & 0xC0 != 0x80  # all but continuation bytes

@@ -119,7 +119,7 @@ def _first_lane(table: Keys, start: int, value: int) -> int:
 
 @inline
 def _glance(table: Keys, start: int, key: np.uint64) -> tuple[int, int]:
-    """All that a search reads of a bucket: its tags; and the key's lane below the next one's bits."""
+    """What a search reads of a bucket: its tags; and the key's lane, below the next one's bits."""
     lane = _first_lane(table, start, _cut(key, 0)[0])
     following = _read(table, start + (lane + 1 >> 1)) >> (lane + 1) * _LANE_BITS % 64
     return _read(table, start + _TAGS), following << _LANE_BITS | lane
@@ -127,7 +127,7 @@ def _glance(table: Keys, start: int, key: np.uint64) -> tuple[int, int]:
 
 @inline
 def _decide(key: np.uint64, tags: int, glanced: int, id_bits: int, bare: int) -> int:
-    """From a glance, the key's class id, or _MISSING, or _FURTHER if it may be in the next bucket."""
+    """From a glance: the key's class id, _MISSING, or _FURTHER if it may be in the next bucket."""
     _, key_tag, second, overflow = _cut(key, id_bits)
     lane, id_plus_one = glanced & _LANE_MASK, glanced >> _LANE_BITS & _LANE_MASK ^ second
     tag = tags >> lane * _TAG_BITS & 15 ^ key_tag

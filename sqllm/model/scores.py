@@ -75,7 +75,9 @@ class ScoreMethods(OpenedModel):
         self, word: str, history: str | Sequence[str] = (), **options: Unpack[ScoringOptions]
     ) -> float:
         """p(word | history). Start the history with `<s>` for the start of a sentence."""
-        return words.probability(self._provider.scorer(options), word, history)
+        scorer = self._provider.scorer(options)
+        found = scorer.quick_prob(word, history)
+        return found if found >= 0 else words.probability(scorer, word, history)
 
     def explain(self, text: str, **options: Unpack[ScoringOptions]) -> list[words.Step]:
         """The chain rule, word by word."""

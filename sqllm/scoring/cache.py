@@ -1,6 +1,6 @@
 """Scores running text with a cache. A gate weighs the cache's parts against the whole mixture."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from functools import partial
 from itertools import pairwise
@@ -126,6 +126,9 @@ class CachingScorer(Scorer):
     def score(self, text: str, bos: bool, eos: bool) -> float:
         heard = self._hear(self.tokenizer.encode_all([text]), bos, eos, keep_blank=True)
         return float(self._add_up(heard, bos)[0, [LOG10_KNOWN, LOG10_UNKNOWN]].sum())
+
+    def quick_prob(self, word: str, history: str | Sequence[str]) -> float:
+        return -1  # the kernel knows no cache
 
     def totals(
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True

@@ -5,8 +5,10 @@ from functools import partial
 
 from sqllm.kernels.compiler import Floats, Keys, compiled_for
 from sqllm.kernels.splitting import Tokens
+from sqllm.kernels.stepping import token_probability
 from sqllm.kernels.totals import score_one, score_records
 from sqllm.scoring.mixture import Lookup, Mixture
+from sqllm.settings import BOS
 from sqllm.smoothing.registry import Method
 from sqllm.support.parallel import map_ahead
 from sqllm.text.records import Layout
@@ -56,6 +58,26 @@ class Scorer:
 
         vars(self)["score"] = score
         return score(text, bos, eos)
+
+    def quick_prob(self, word: str, history: str | Sequence[str]) -> float:
+        """p(word | history) in one call to a kernel, or -1 if the words need more care."""
+        encode, rule, mixture = self.tokenizer.encode, self.tokenizer.rule, self.mixture
+        if self.tokenizer.segments:
+            return -1
+        kernel = compiled_for(token_probability, b"", b"", True, True, rule, mixture.for_kernel)
+
+        def quick_prob(word: str, history: str | Sequence[str]) -> float:
+            if isinstance(history, str):
+                bos = history.lstrip().startswith(BOS)
+                return kernel(encode(word), encode(history), False, bos, rule, mixture.for_kernel)
+            try:
+                lines = "\n".join(history[:])  # an iterator has no slices, so it is not used up
+            except TypeError:
+                return -1
+            return kernel(encode(word), encode(lines), True, False, rule, mixture.for_kernel)
+
+        vars(self)["quick_prob"] = quick_prob
+        return quick_prob(word, history)
 
     def totals(
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True
