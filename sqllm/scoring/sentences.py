@@ -1,6 +1,5 @@
 """Scores of whole records, and of whole texts."""
 
-import gc
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
@@ -39,13 +38,7 @@ class Evaluation(NamedTuple):
 
 def as_rows(kind: type[Row], columns: Iterable[Iterable[Any]]) -> list[Row]:
     """Named tuples, made without a call to Python for each."""
-    rows, was_collecting = zip(*columns, strict=True), gc.isenabled()
-    gc.disable()  # or searching the rows for cycles takes several times as long as making them
-    try:
-        return list(map(tuple.__new__, repeat(kind), rows))
-    finally:
-        if was_collecting:
-            gc.enable()
+    return list(map(tuple.__new__, repeat(kind), zip(*columns, strict=True)))
 
 
 def all_totals(scorer: Scorer, text: Text, bos: bool = True, eos: bool = True) -> Floats:
