@@ -39,21 +39,23 @@ SECTIONS = {
         calls,
     )
 }
+ONLY_IF_NAMED = {"billion": scale.billion}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python scripts/benchmark", description=__doc__)
     parser.add_argument("corpora", type=Path, help="a folder written by scripts/corpora")
-    parser.add_argument("--sections", nargs="+", choices=SECTIONS, default=list(SECTIONS))
+    sections = SECTIONS | ONLY_IF_NAMED
+    parser.add_argument("--sections", nargs="+", choices=sections, default=list(SECTIONS))
     parser.add_argument("--repeats", type=int, default=3, help="the median of this many is shown")
-    parser.add_argument("--work", type=Path, help="where to put about 40 GB of temporary files")
+    parser.add_argument("--work", type=Path, help="where to put the temporary files")
     options = parser.parse_args()
     print(describe_machine())
     with tempfile.TemporaryDirectory(dir=options.work) as work:
         bench = Bench(options.corpora.resolve(), Path(work), options.repeats)
         calls.compile_kernels(Models(bench, "en/ptb.valid.txt", 2))
         for name in options.sections:
-            SECTIONS[name](bench)
+            sections[name](bench)
 
 
 main()

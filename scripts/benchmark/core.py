@@ -7,6 +7,7 @@ from builds import Models
 from measuring import (
     SQLLM,
     Bench,
+    Cost,
     duration,
     heading,
     median,
@@ -27,21 +28,46 @@ def run_all(bench: Bench) -> None:
     for order in (5, 3):
         heading(f"Order {order}", "work", "sqllm", "KenLM", "KenLM / sqllm")
         compare(Models(bench, "big/train.txt", order))
+    heading("Small text: the King James Bible", "work", "sqllm", "KenLM", "KenLM / sqllm")
+    for order in (5, 3):
+        small = Models(bench, "en/kjv.txt", order)
+        build, rebuild = builds_of(small)
+        versus(f"text to first score, order {order}", build.seconds, rebuild.seconds)
     overheads(Models(bench, "big/train.txt", 5))
+
+
+def builds_of(models: Models) -> list[Cost]:
+    """Ours and KenLM's, taking turns."""
+    builds = [(models.build(), models.rebuild()) for _ in range(models.bench.repeats)]
+    return [median(list(costs)) for costs in zip(*builds, strict=True)]
+
+
+def compare_prob(models: Models, n: int) -> None:
+    """The `kenlm` module has no such call. It scores the n-gram as a text without markers."""
+    ours, theirs = models.ours(), models.theirs()
+    ngrams = [line.split()[:n] for line in models.bench.lines("big/test.txt")]
+    pairs, texts = [(words[-1], words[:-1]) for words in ngrams], list(map(" ".join, ngrams))
+    versus(
+        f"`prob` of a {n}-gram, one call",
+        warm(lambda: [ours.prob(word, history) for word, history in pairs]) / len(ngrams),
+        warm(lambda: [theirs.score(text, False, False) for text in texts]) / len(ngrams),
+    )
 
 
 def compare(models: Models) -> None:
     bench, path = models.bench, models.path("duckdb")
-    builds = [(models.build(), models.rebuild()) for _ in range(bench.repeats)]
-    build, rebuild = (median(list(costs)) for costs in zip(*builds, strict=True))
+    build, rebuild = builds_of(models)
     versus("text to first score, whole process", build.seconds, rebuild.seconds)
     versus_bytes("peak memory of that", build.peak_bytes, rebuild.peak_bytes)
     versus_bytes("on disk", model_bytes(path), models.path("bin").stat().st_size)
+    row("of which the index", f"{(model_bytes(path) - path.stat().st_size) / 1e6:.0f} MB", "", "")
 
     ours, theirs, lines = models.ours(), models.theirs(), bench.lines("big/test.txt")
     their_loop = warm(lambda: [theirs.score(line) for line in lines])
     versus("`score_many`", warm(lambda: ours.score_many(lines)), their_loop)
     versus("`score`, a sentence per call", warm(lambda: [ours.score(s) for s in lines]), their_loop)
+    for n in (2, models.order):
+        compare_prob(models, n)
     result = ours.evaluate(lines)
     their_perplexity = 10 ** (-sum(map(theirs.score, lines)) / result.tokens)
     row("test perplexity", f"{result.perplexity:.4f}", f"{their_perplexity:.4f}", "")

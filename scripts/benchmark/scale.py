@@ -1,6 +1,10 @@
-"""Many small updates, a memory budget, and ten times the text."""
+"""Many small updates, a memory budget, and a billion words."""
 
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -15,38 +19,15 @@ PERTURBED_SHARE = 0.2
 
 def run_all(bench: Bench) -> None:
     small_updates(bench)
-    heading(
-        "Memory and growth, order 5",
-        "text",
-        "`--memory`",
-        "build",
-        "per word",
-        "peak",
-        "n-grams",
-        "on disk",
-        "test perplexity",
-    )
-    test = bench.lines("big/test.txt")
-    for text, options in (
-        ("big/train.txt", ()),
-        ("big/train.txt", ("--memory", "1GB")),
-        (tenfold(bench), ("--memory", "1GB")),
-    ):
-        models = Models(bench, text, 5)
-        cost, model = models.build(*options), models.ours()
-        facts = model.info()
-        words = facts["tokens"] - facts["sentences"]
-        row(
-            f"{words / 1e6:.0f}M words",
-            options[-1] if options else "default",
-            duration(cost.seconds),
-            f"{cost.seconds / words * 1e6:.2f} µs",
-            f"{cost.peak_bytes / 1e6:,.0f} MB",
-            f"{sum(order['ngrams'] for order in facts['orders']) / 1e6:.0f}M",
-            f"{model_bytes(model.path) / 1e6:,.0f} MB",
-            f"{model.perplexity(test):.6f}",
+    columns = "build", "peak memory", "on disk", "words", "n-grams", "test perplexity"
+    heading("A memory budget, order 5", "`--memory`", *columns)
+    for options in ((), ("--memory", "1GB")):
+        models = Models(bench, "big/train.txt", 5)
+        cost = models.build(*options)
+        sizes = (
+            f"{n / 1e6:,.0f} MB" for n in (cost.peak_bytes, model_bytes(models.path("duckdb")))
         )
-        delete_model(model.path)
+        row(options[-1] if options else "default", duration(cost.seconds), *sizes, *facts(models))
 
 
 def small_updates(bench: Bench) -> None:
@@ -73,15 +54,57 @@ def small_updates(bench: Bench) -> None:
     delete_model(updated.path)
 
 
-def tenfold(bench: Bench) -> Path:
-    """The text, then nine copies in which a fifth of the words are swapped for others of it."""
+def perturbed(bench: Bench) -> Iterator[str]:
+    """Endless copies of the large text, each with a fifth of the words swapped at random."""
     text = (bench.corpora / "big/train.txt").read_text("utf-8")
     words = np.array(text.replace("\n", " \n ").split(" "), object)
     places, random = np.flatnonzero(words != "\n"), np.random.default_rng(0)
-    with (path := bench.work / "tenfold.txt").open("w", encoding="utf-8") as file:
-        file.write(text)
-        for _ in range(9):
-            copy, swapped = words.copy(), places[random.random(len(places)) < PERTURBED_SHARE]
-            copy[swapped] = words[random.choice(places, len(swapped))]
-            file.write(" ".join(copy).rstrip() + "\n")
-    return path
+    while True:
+        copy, swapped = words.copy(), places[random.random(len(places)) < PERTURBED_SHARE]
+        copy[swapped] = words[random.choice(places, len(swapped))]
+        yield " ".join(copy).rstrip() + "\n"
+
+
+def billion(bench: Bench) -> None:
+    """It takes half an hour, and 60 GB of disk."""
+    text, delta, copies = bench.work / "billion.txt", bench.work / "percent.txt", perturbed(bench)
+    with text.open("w", encoding="utf-8") as file:
+        file.write((bench.corpora / "big/train.txt").read_text("utf-8"))
+        file.writelines(islice(copies, 47))
+    lines = next(copies).splitlines(keepends=True)
+    delta.write_text("".join(lines[: len(lines) * 48 // 100]), "utf-8")
+    del copies, lines
+    build_and_update(Models(bench, text, 5), delta)
+
+
+def build_and_update(models: Models, delta: Path) -> None:
+    columns = "time", "peak memory", "peak disk", "on disk", "words", "n-grams", "test perplexity"
+    heading("A billion words, order 5, `--memory 4GB`", "work", *columns)
+    memory, test = ("--memory", "4GB"), models.bench.corpora / "big/test.txt"
+    steps = {
+        "build": partial(models.add, *memory),
+        "score one sentence": models.score_one,
+        "`perplexity` of 1.1M words": partial(models.command, "perplexity", test),
+        "add 1%": partial(models.command, "add", delta, *memory),
+        "remove it": partial(models.command, "remove", delta.stem, *memory),
+    }
+    free = shutil.disk_usage(delta).free
+    for work, step in steps.items():
+        with ThreadPoolExecutor(1) as pool:
+            running, least_free = pool.submit(step), free
+            while wait([running], timeout=0.5).not_done:
+                least_free = min(least_free, shutil.disk_usage(delta).free)
+        cost, least_free = running.result(), min(least_free, shutil.disk_usage(delta).free)
+        sizes = cost.peak_bytes, free - least_free, model_bytes(models.path("duckdb"))
+        row(work, duration(cost.seconds), *(f"{n / 1e9:.2f} GB" for n in sizes), *facts(models))
+
+
+def facts(models: Models) -> tuple[str, str, str]:
+    """Its words, its n-grams, and the test perplexity."""
+    model = models.ours()
+    info = model.info()
+    return (
+        f"{(info['tokens'] - info['sentences']) / 1e6:,.0f}M",
+        f"{sum(order['ngrams'] for order in info['orders']) / 1e6:,.0f}M",
+        f"{model.perplexity(models.bench.lines('big/test.txt')):.6f}",
+    )

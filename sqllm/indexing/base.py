@@ -12,7 +12,6 @@ from sqllm.indexing.fetching import entries_of, window_starts
 from sqllm.indexing.filling import Filler
 from sqllm.kernels.compiler import Integers, Keys
 from sqllm.kernels.parts import UNCOUNTED, singleton_class
-from sqllm.kernels.table import BARE
 from sqllm.store.connection import STORE, Store
 
 
@@ -30,12 +29,9 @@ def build_base(store: Store, schema: str, keys_by_id: Keys) -> Iterator[Pieces |
     entries = chain(  # a key's first entry wins
         classes.entries(store, f"{schema}.statistics", keys_by_id),
         entries_of(store, words, keys_by_id) if is_pooled else (),
-        (
-            (keys, np.full(len(keys), BARE, np.int32))
-            for _, keys in window_starts(store, schema, keys_by_id)
-        ),
     )
-    yield Filler(store, ngrams, count, bare=sum(once for *_, once in by_order)).fill(entries)
+    filler = Filler(store, ngrams, count, bare=sum(singletons for _, _, singletons in by_order))
+    yield filler.fill(entries, (keys for _, keys in window_starts(store, schema, keys_by_id)))
     # Fetched only now that the table has given its memory back.
     columns = classes.fetch(store, np.vstack([fixed, np.zeros_like(fixed[0])]), fixed.shape[1])
     for n, _, singletons in by_order:
