@@ -102,6 +102,28 @@ def test_pruned_models_sum_to_one(build, tmp_path, smoothing, pruning):
     assert_sums_to_one(Model.import_arpa(tmp_path / "out.duckdb", tmp_path / "out.arpa"))
 
 
+def test_katz_shares_the_mass_of_pruned_words_among_all_that_stay(build, tmp_path):
+    model = build("a b / a b / a c / d")
+    model.export_arpa(tmp_path / "out.arpa", smoothing="katz", prune=[1])
+    listed = entries(tmp_path / "out.arpa")
+    before = {word: model.prob(word, smoothing="katz") for word in ("a", "b", "</s>", "<unk>")}
+    expected = {word: each / sum(before.values()) for word, each in before.items()}
+    assert {word: 10 ** listed[word][0] for word in before} == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("tokenizer", "tokeniser"), ("lowercase", "lower"), ("sqllm: ", "sqllm:"), ("# ", "")],
+)
+def test_a_damaged_tokenizer_comment_is_refused(build, tmp_path, old, new):
+    arpa = tmp_path / "out.arpa"
+    build("A b", tokenizer="standard", lowercase=True).export_arpa(arpa)
+    arpa.write_text(arpa.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match="damaged comment"):
+        Model.import_arpa(tmp_path / "out.duckdb", arpa)
+    assert not (tmp_path / "out.duckdb").exists()
+
+
 def test_entropy_pruning_drops_what_costs_least(build, tmp_path):
     model = build(random_lines(3, 60, words=6))
     words, losses = vocabulary(model), {}

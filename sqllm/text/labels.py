@@ -17,6 +17,11 @@ def tokenizer_label(settings: Settings) -> str:
     return ", ".join(parts)
 
 
+def is_tokenizer_label(text: str) -> bool:
+    form = r"tokenizer \w+(, pieces \w+)?(, lowercase)?(, fold)?(, segmenter .+)?"
+    return re.fullmatch(form, text) is not None
+
+
 def labelled_choices(label: str) -> dict[str, Any]:
     """The arguments of `Model.create` that a label stands for."""
     if not (found := re.search(r"tokenizer (\w+)", label)):

@@ -31,16 +31,19 @@ def prune_by_count(
     store: Store, method: Method, thresholds: list[int], names: dict[str, Any]
 ) -> dict[str, Any]:
     """Fills the tables. Gives `names` with the vocabulary that is left."""
-    orders = range(1, len(thresholds) + 1)
+    is_interpolated = method.form == Form.INTERPOLATED
+    if not is_interpolated:
+        tabulate(store, method, **names)
     if thresholds[0]:
         store.run("interop/arpa/sql/frequent_words", {"threshold": thresholds[0]}, **names)
         names = {**names, "vocabulary": "frequent_words"}
-    step = "prune_by_count" if method.form == Form.INTERPOLATED else "drop_rare"
-    if step == "drop_rare":
-        tabulate(store, method, **{**names, "vocabulary": "_store.vocabulary"})
-    for n, threshold in zip(orders, thresholds, strict=True):
-        progress.report("Pruning by count", n - 1, len(orders))
-        store.run(f"interop/arpa/sql/{step}", {"threshold": threshold}, n=n, method=method, **names)
+    for n, threshold in enumerate(thresholds, 1):
+        progress.report("Pruning by count", n - 1, len(thresholds))
+        values = {"threshold": threshold}
+        if is_interpolated:
+            store.run("interop/arpa/sql/prune_by_count", values, n=n, method=method, **names)
+        elif threshold:
+            store.run("interop/arpa/sql/drop_rare", values if n > 1 else None, n=n, **names)
     return names
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm.errors import InputError, kenlm_binary
+from sqllm.errors import InputError, kenlm_binary, option
 from sqllm.kernels import arpa
 from sqllm.kernels.compiler import Floats, Ids, Integers
 from sqllm.kernels.keys import new_seed, word_keys
@@ -17,11 +17,13 @@ from sqllm.kernels.table import empty_table, insert
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
 from sqllm.support.paths import describe
 from sqllm.text.compression import read_chunks
+from sqllm.text.labels import is_tokenizer_label
 from sqllm.text.lines import Decoding, decoded, whole_lines
 from sqllm.text.tokenizers import packed
 
 LOG10_UNLISTED_UNK = -100.0  # as in KenLM
 LABEL_START = "# sqllm: "  # before \data\, where KenLM allows only comments
+_MEANT_AS_LABEL = re.compile(r"#?\s*sqllm\s*:", re.IGNORECASE)
 _FROM_IRSTLM = "convert it to ARPA with `compile-lm --text=yes IN OUT.arpa`"
 _FROM_SPHINX = "convert it to ARPA with `pocketsphinx_lm_convert` or `sphinx_lm_convert`"
 _OTHER_FORMATS = {
@@ -84,8 +86,14 @@ class ArpaFile:
         for line in islice(iter(self._take_line, None), _MOST_PREAMBLE_LINES):
             if line.lower() == "\\data\\":
                 break
-            if line.startswith(LABEL_START):
+            if _MEANT_AS_LABEL.match(line):
                 self.label = line.removeprefix(LABEL_START)
+                if not is_tokenizer_label(self.label):
+                    raise InputError(
+                        f"{self._name} says how its text was cut in a damaged comment, "
+                        f"{line!r:.80}: export it again, or delete that line and give "
+                        f"{option('tokenizer')}"
+                    )
             if line[:5] in ("iARPA", "qARPA"):  # the same layout, with other numbers
                 raise InputError(f"{self._name} is in IRSTLM's {line[:5]} format: {_FROM_IRSTLM}")
         else:
