@@ -1,6 +1,7 @@
 """Counting and scoring on Spark, in one process and on separate executors."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +13,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from conftest import ROOT
 from helpers import SAMPLES, contents, read_lines
 
 from sqllm import InputError, Model, SqllmError, count
@@ -35,26 +37,8 @@ cluster = SparkSession.builder.master("local-cluster[2,1,1024]").config(map=opti
 sqllm.count(sys.argv[1], "counts", order=4, engine="spark")
 assert cluster._jsc.sc().getExecutorIds().size() == 2
 """
-RECIPE = """
-import pandas as pd
-from pyspark.sql import SparkSession
-from pyspark.sql.functions import pandas_udf
-
-from sqllm import Model
-
-spark = SparkSession.builder.getOrCreate()
-model = Model("news.duckdb", threads=1)  # Spark already runs a task on each core
-model.score("")  # brings the index up to date, before the tasks need it
-
-
-@pandas_udf("double")
-def perplexity(texts: pd.Series) -> pd.Series:
-    return model.score_table(texts).df()["perplexity"]
-
-
-documents = spark.read.parquet("documents.parquet")
-documents.withColumn("perplexity", perplexity("text")).write.parquet("scored")
-"""
+_EXAMPLES = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/recipes.md").read_text(), re.S | re.M)
+[RECIPE] = [code for code in _EXAMPLES if "pyspark" in code]
 
 
 def rows_in(folder):
