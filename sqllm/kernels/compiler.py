@@ -124,6 +124,19 @@ def _trailing_zeros(_: Any, value: Any) -> Any:
 trailing_zeros = intrinsic(_trailing_zeros)  # how many of an integer's lowest bits are 0
 
 
+def _borrowed(_: Any, array: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = view.meminfo.type(None)
+        return view._getvalue()
+
+    return array(array), generate
+
+
+# The same array, whose slices count no references. The original must be in use for as long.
+borrowed = intrinsic(_borrowed)
+
+
 def _array_at(item: Any) -> Any:
     def declare(_: Any, address: Any, shape: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

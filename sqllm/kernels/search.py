@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sqllm.kernels.backoff import as_known, useful_length
-from sqllm.kernels.compiler import Floats, Integers, Keys, at, inline, kernel
+from sqllm.kernels.compiler import Floats, Integers, Keys, at, borrowed, inline, kernel
 from sqllm.kernels.keys import bos_key, eos_key, extend
 from sqllm.kernels.mixing import mix_after
 from sqllm.kernels.parts import Parts
@@ -35,6 +35,14 @@ class Search(NamedTuple):
     forgets: bool  # whether words that the model has not seen together can leave a history
     top: int
     width: int  # the most paths that leave a node
+
+
+class _Openers(NamedTuple):
+    """Each candidate's first token, and room for what the model says of those on one arc."""
+
+    words: Keys
+    probabilities: Floats
+    matched: Keys
 
 
 class Readings(NamedTuple):
@@ -93,54 +101,69 @@ def _prune(paths: Keys, first: int, count: int, search: Search) -> int:
 
 
 @kernel
+def _follow(
+    parts: Parts, path: Keys, tokens: Keys, probability: float, matched: np.uint64, search: Search
+) -> float:
+    """Append tokens to a path, and give their log10 probability. The first one's is known."""
+    log10_prob, seed = math.log10(probability), parts[0].seed
+    for place, token in enumerate(tokens):
+        if place:
+            one, one_matched = np.empty(1), np.empty(1, np.uint64)
+            context = path[_WORDS : _WORDS + np.int64(path[_LENGTH])]
+            mix_after(parts, context, tokens[place : place + 1], 1, one, one_matched)
+            log10_prob, matched = log10_prob + math.log10(one[0]), one_matched[0]
+        if token == eos_key(seed):  # any further token starts another sentence
+            path[_LENGTH], token, matched = 0, bos_key(seed), np.uint64(1)
+        _append_word(path, token, matched, search)
+    return log10_prob
+
+
+@kernel
+def _enlarged(paths: Keys, count: int, rows: int) -> Keys:
+    larger = np.empty((rows, paths.shape[1]), np.uint64)
+    for row in range(count):
+        _copy(paths, row, larger, row)
+    return larger
+
+
+@kernel
 def _search(
-    parts: Parts, arcs: Integers, candidates: Candidates, openers: Keys, search: Search
+    parts: Parts, arcs: Integers, candidates: Candidates, openers: _Openers, search: Search
 ) -> tuple[Keys, int, int]:
     """All paths, and the range of those that are whole. The range is empty past MOST_PATHS."""
     weights, tokens, token_starts, spelling, spelling_starts = candidates
-    bos, eos = bos_key(parts[0].seed), eos_key(parts[0].seed)
-    paths = np.zeros((256, _WORDS + search.order), np.uint64)
-    _append_word(paths[0], bos, np.uint64(1), search)
+    storage = np.zeros((256, _WORDS + search.order), np.uint64)
+    # Counting references to these would take a quarter of the time.
+    parts, tokens, paths = borrowed(parts), borrowed(tokens), borrowed(storage)
+    _append_word(paths[0], bos_key(parts[0].seed), np.uint64(1), search)
     ranges = np.zeros((arcs[-1, END] + 1, 2), np.int64)  # of the paths that reach each node
     ranges[0, 1] = first = count = 1
-    floor, one, one_matched = -math.inf, np.empty(1), np.empty(1, np.uint64)
+    floor = -math.inf  # a path that scores less cannot stay in the beam
     for arc in range(len(arcs)):
         offset, size = arcs[arc, FIRST], arcs[arc, LAST] - arcs[arc, FIRST]
-        probabilities, matched = np.empty(size), np.empty(size, np.uint64)
+        words = borrowed(openers.words)[offset : offset + size]
+        probabilities = borrowed(openers.probabilities)[:size]
+        matched = borrowed(openers.matched)[:size]
         for parent in range(ranges[arcs[arc, START], 0], ranges[arcs[arc, START], 1]):
             if count + size > len(paths):
                 if count + size > MOST_PATHS:
-                    return paths, 0, 0
-                larger = np.empty((2 * (count + size), paths.shape[1]), np.uint64)
-                for row in range(count):
-                    _copy(paths, row, larger, row)
-                paths = larger
+                    return storage, 0, 0
+                storage = _enlarged(storage, count, 2 * (count + size))
+                paths = borrowed(storage)
             floats = paths.view(np.float64)
             context = paths[parent, _WORDS : _WORDS + np.int64(paths[parent, _LENGTH])]
-            mix_after(parts, context, openers[offset : offset + size], size, probabilities, matched)
+            mix_after(parts, context, words, size, probabilities, matched)
             least = 10.0 ** (floor - floats[parent, _SCORE])  # spares most candidates a logarithm
-            for candidate in range(offset, offset + size):
-                start, stop = token_starts[candidate], token_starts[candidate + 1]
-                probability = probabilities[candidate - offset] if start < stop else 1.0
+            for place in range(size):
+                candidate = at(offset + place)
+                start, stop = token_starts[candidate], token_starts[at(offset + place + 1)]
+                probability = probabilities[place] if start < stop else 1.0
                 if weights[candidate] <= 0 and probability < least:
                     continue
                 _copy(paths, parent, paths, count)
-                path, gain, order = (
-                    paths[count],
-                    math.log10(probability),
-                    matched[candidate - offset],
-                )
-                for token in range(start, stop):
-                    if token > start:
-                        context = path[_WORDS : _WORDS + np.int64(path[_LENGTH])]
-                        mix_after(parts, context, tokens[token : token + 1], 1, one, one_matched)
-                        gain, order = gain + math.log10(one[0]), one_matched[0]
-                    if tokens[token] == eos:  # any further token starts another sentence
-                        path[_LENGTH], order = 0, np.uint64(1)
-                    _append_word(
-                        path, bos if tokens[token] == eos else tokens[token], order, search
-                    )
-                for unit in range(spelling_starts[candidate], spelling_starts[candidate + 1]):
+                path = paths[count]
+                gain = _follow(parts, path, tokens[start:stop], probability, matched[place], search)
+                for unit in range(spelling_starts[candidate], spelling_starts[offset + place + 1]):
                     path[_READING] = extend(path[_READING], spelling[unit])
                 path[_PARENT], path[_ARC], path[_CANDIDATE] = parent, arc, candidate
                 floats[count, _LOG10_PROB] += gain
@@ -153,7 +176,7 @@ def _search(
             count = _prune(paths, first, count, search)
             ranges[arcs[arc, END], 0], ranges[arcs[arc, END], 1] = first, count
             first, floor = count, -math.inf
-    return paths, ranges[-1, 0], ranges[-1, 1]
+    return storage, ranges[-1, 0], ranges[-1, 1]
 
 
 @kernel
@@ -164,11 +187,12 @@ def best_readings(
 
     A lattice that needs too many paths gets no reading. Unknown tokens become `<unk>`, in place.
     """
-    tokens, openers = candidates.tokens, np.empty(len(candidates.weights), np.uint64)
+    tokens, count = candidates.tokens, len(candidates.weights)
+    openers = _Openers(np.empty(count, np.uint64), np.empty(count), np.empty(count, np.uint64))
     for token in range(len(tokens)):
         tokens[token] = as_known(parts[0], tokens[token])
-    for candidate in range(len(openers)):  # one without tokens takes any
-        openers[candidate] = tokens[min(candidates.token_starts[candidate], len(tokens) - 1)]
+    for candidate in range(count):  # one without tokens takes any
+        openers.words[candidate] = tokens[min(candidates.token_starts[candidate], len(tokens) - 1)]
     found = Readings([0][:0], [0.0][:0], [0.0][:0], [0][:0], [0][:0], [0][:0])
     for lattice in range(len(arc_starts) - 1):
         own_arcs = arcs[arc_starts[lattice] : arc_starts[lattice + 1]]

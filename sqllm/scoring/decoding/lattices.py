@@ -1,8 +1,7 @@
 """Lattices, and the one decoder that searches them."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
-from itertools import chain, pairwise
+from itertools import chain, pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +48,12 @@ class Path(NamedTuple):
     score: float
 
 
+class _Batch(NamedTuple):
+    lattices: list[Lattice]
+    candidates: list[Candidate]  # of all their arcs
+    for_kernel: tuple[Integers, Integers, Candidates]  # arcs, each lattice's first, and candidates
+
+
 END_OF_SENTENCE = (Candidate(None, (EOS,)),)
 
 
@@ -61,10 +66,14 @@ def best_paths(scorer: Scorer, lattices: Iterable[Lattice], top: int, beam: int)
     # An ARPA corpus may list an n-gram without its history, which is then useful though unseen.
     forgets = scorer.forgets and all(part.counts for part in scorer.mixture.parts)
     search = Search(scorer.order, forgets, int(top), int(max(beam, top)) if beam else MOST_PATHS)
-    searching = partial(_search_batch, scorer, search)
-    return chain.from_iterable(
-        map_ahead(searching, _batches(lattices), scorer.threads, scorer.threads)
-    )
+
+    def run(batch: _Batch) -> tuple[_Batch, Readings]:
+        return batch, best_readings(scorer.mixture.for_kernel, *batch.for_kernel, search)
+
+    # Threads run only the kernel: with Python of their own, they would wait for the GIL.
+    batches = (_prepared(some, scorer.mixture.seed) for some in _batches(lattices))
+    searched = map_ahead(run, batches, scorer.threads, ahead=2 * scorer.threads)
+    return chain.from_iterable(starmap(_paths, searched))
 
 
 def _batches(lattices: Iterable[Lattice]) -> Iterator[list[Lattice]]:
@@ -83,32 +92,31 @@ def _batches(lattices: Iterable[Lattice]) -> Iterator[list[Lattice]]:
     yield from [batch] * bool(batch)
 
 
-def _search_batch(scorer: Scorer, search: Search, lattices: list[Lattice]) -> list[Path]:
+def _prepared(lattices: list[Lattice], seed: int) -> _Batch:
     candidates: list[Candidate] = []
     ranges: dict[int, tuple[int, int]] = {}
     rows: list[int] = []
-    for start, end, offered, _ in (arc for lattice in lattices for arc in lattice.arcs):
-        if id(offered) not in ranges:
-            ranges[id(offered)] = len(candidates), len(candidates) + len(offered)
+    for start, end, offered, _ in chain.from_iterable(lattice.arcs for lattice in lattices):
+        if (own := ranges.get(id(offered))) is None:
+            own = ranges[id(offered)] = len(candidates), len(candidates) + len(offered)
             candidates += offered
-        rows += (start, end, *ranges[id(offered)])
-    mixture = scorer.mixture
-    for_kernel = Candidates(
+        rows += (start, end, *own)
+    as_arrays = Candidates(
         np.array([candidate.weight for candidate in candidates], float),
-        *_keys([candidate.tokens for candidate in candidates], mixture.seed),
-        *_keys([candidate.spelling or candidate.tokens for candidate in candidates], mixture.seed),
+        *_keys([candidate.tokens for candidate in candidates], seed),
+        *_keys([candidate.spelling or candidate.tokens for candidate in candidates], seed),
     )
     arcs, arc_starts = np.array(rows).reshape(-1, 4), _starts([each.arcs for each in lattices])
-    found = best_readings(mixture.for_kernel, arcs, arc_starts, for_kernel, search)
+    return _Batch(lattices, candidates, (arcs, arc_starts, as_arrays))
+
+
+def _paths(batch: _Batch, found: Readings) -> Iterator[Path]:
+    lattices, candidates, _ = batch
     if unread := set(range(len(lattices))).difference(found.lattices):
         raise InputError(
             f"line {lattices[min(unread)].line} needs more than the limit of {MOST_PATHS:,} paths: "
             f"cut it into sentences, or give a small {option('beam')} above 0"
         )
-    return list(_paths(found, lattices, candidates))
-
-
-def _paths(found: Readings, lattices: list[Lattice], candidates: list[Candidate]) -> Iterator[Path]:
     previous, rank = -1, 0
     for number, (start, end) in enumerate(pairwise([0, *found.ends])):
         index = found.lattices[number]
