@@ -40,13 +40,19 @@ CACHE = np.dtype(
         ("surprises", float, CAPACITY),
         ("depths", np.uint8, CAPACITY),
         # Their n-grams, and a hash table of those.
-        ("keys", np.uint64, _ENTRIES),
-        ("sums", float, (_ENTRIES, 3, _PACES)),
         ("slots", np.uint16, _SLOTS),
+        ("keys", np.uint64, _ENTRIES),
+        ("sums", float, (_ENTRIES, 3, _PACES)),  # last, for `bytes_in_use`
     ],
     align=True,
 )
 Caches = NDArray[np.void]  # of one record
+
+
+def bytes_in_use(caches: Caches) -> int:
+    """The rest of the record is room for entries to come."""
+    unused_entries = _ENTRIES - int(caches["entries"][0])
+    return int(CACHE.itemsize - unused_entries * (CACHE["sums"].itemsize // _ENTRIES))
 
 
 @inline

@@ -1,7 +1,8 @@
 """A model with a cache of the text that it is shown."""
 
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Unpack
 
 from sqllm.model.opened import OpenedModel
@@ -30,39 +31,40 @@ class CachedModel:
         with self._lock:
             empty = self._empty()
             assert isinstance(empty, Document)
-            self._start = self._document = empty
+            self._start, self._document = empty, empty.fork()
 
     def observe(self, text: Text) -> None:
         """Read a sentence, or several."""
         for records in batches(text):
-            with self._lock:
-                document = self._current()
-                tokenizer = document.tokenizer
-                self._document = document.followed_by(
-                    tokenizer.split(tokenizer.encode_all(records))
-                )
+            with self._current() as document:
+                document.read(document.tokenizer.split(document.tokenizer.encode_all(records)))
 
     def score(self, text: str, bos: bool = True, eos: bool = True) -> float:
         """The log10 probability of a sentence that would come next."""
-        return self._current().scorer().score(text, bool(bos), bool(eos))
+        with self._current() as document:
+            scorer = document.scorer()
+        return scorer.score(text, bool(bos), bool(eos))
 
     def predict(
         self, text: str = "", top: int = 10, prefix: str = "", ignore_case: bool = False
     ) -> list[Prediction]:
         """The likeliest words after the start of a sentence, observed unknown ones included."""
-        return self._current().predict(text, top, prefix, ignore_case)
+        with self._current() as document:
+            return document.predict(text, top, prefix, ignore_case)
 
     def next_log10_probs(
         self, histories: Iterable[str | Sequence[str]], words: Sequence[str] | None = None
     ) -> Matrix:
         """A row for each history, and a column for each of `words` or else of the vocabulary."""
-        return next_log10_probs(self._current(), histories, words)
+        with self._current() as document:
+            return next_log10_probs(document, histories, words)
 
-    def _current(self) -> Document:
-        """After an update of the model, the text that is held is read again."""
+    @contextmanager
+    def _current(self) -> Iterator[Document]:
+        """For one thread at a time. After an update of the model, its text is read again."""
         with self._lock:
             if self._empty() is not self._start:
-                words = self._document.words.tolist()
+                words = self._document.words
                 self.clear()
-                self._document = self._start.followed_by_words(words)
-            return self._document
+                self._document.read_words(words)
+            yield self._document

@@ -60,8 +60,9 @@ class Cache:
         recent.clear(self._state)
 
     def fork(self) -> Self:
-        twin = copy(self)
-        twin._state = self._state.view(np.uint8).copy().view(recent.CACHE)
+        twin, used = copy(self), recent.bytes_in_use(self._state)
+        twin._state = np.empty_like(self._state)
+        twin._state.view(np.uint8)[:used] = self._state.view(np.uint8)[:used]
         return twin
 
     def read(self, heard: Heard, runs_on: bool = True, count: int | None = None) -> Evidence:

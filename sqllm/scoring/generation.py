@@ -29,8 +29,11 @@ def generate(
     for name, value in numbers.items():
         if not 0 <= value < math.inf:
             raise OptionError(f"{name} cannot be {value}: give a number from 0 up")
-    kind = _CachingSampler if isinstance(predictor, Document) else _Sampler
-    sampler = kind(predictor, np.random.default_rng(seed), temperature)
+    random = np.random.default_rng(seed)
+    if isinstance(predictor, Document):
+        sampler: _Sampler = _CachingSampler(predictor.fork(), random, temperature)
+    else:
+        sampler = _Sampler(predictor, random, temperature)
     return (sampler.sentence(text, max_words) for _ in range(count))
 
 
@@ -101,5 +104,5 @@ class _CachingSampler(_Sampler):
             if rank is None or rank == self._end:
                 break
             words.append(vocabulary[rank] if rank < len(known) else [*others][rank - len(known)])
-        self._predictor = document.followed_by_words([BOS, *words, EOS])
+        document.read_words([BOS, *words, EOS])
         return document.tokenizer.join(words)

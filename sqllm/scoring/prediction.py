@@ -65,7 +65,11 @@ class Distributions:
         return cls(mixture, Lexicon(*snapshot.lexicon_arrays() or ()))
 
     def after(self, history: Sequence[int]) -> Distribution:
-        """The same, however the lexicon came to be: so is then what a seed samples."""
+        """Lists exactly the words seen after the history's last word.
+
+        After updates, the lexicon also offers words that no longer follow, and some twice. Leaving
+        those out keeps the result, and so what a seed samples, independent of the update history.
+        """
         candidates = np.sort(self._candidates(history))
         candidates = candidates[np.diff(candidates, prepend=-1) > 0]
         probabilities, matched = self._look_up(history, candidates)
@@ -73,12 +77,13 @@ class Distributions:
         is_seen[len(candidates) :] = True
         return Distribution(candidates[is_seen[: len(candidates)]], probabilities[is_seen])
 
-    def of_all_words(self, history: Sequence[int]) -> Floats:
-        """By rank. That of `<s>` has no meaning."""
+    def of_all_words(self, history: Sequence[int], weight: float = 1) -> Floats:
+        """Each word's probability times `weight`, by rank. That of `<s>` is 0."""
         followers = self._candidates(history)
-        probabilities, _ = self._look_up(history, followers)
+        probabilities = self._look_up(history, followers)[0] * weight
         everything = probabilities[len(followers) :].take(self.group_of)
         everything[followers] = probabilities[: len(followers)]
+        everything[self.bos] = 0
         return everything
 
     def fill_log10_probs(self, history: Sequence[int], row: NDArray[np.float32]) -> None:
@@ -134,9 +139,11 @@ class Predictor:
         return [self.lexicon.rank(word) for word in (BOS, *self.tokenizer.words(text))]
 
     def next_words(self, context: Sequence[str]) -> NextWords:
-        known = self.distributions.of_all_words([self.lexicon.rank(word) for word in context])
-        known[self.lexicon.rank(BOS)] = 0
-        return NextWords(known, {})
+        return NextWords(self._plain_probabilities(context), {})
+
+    def _plain_probabilities(self, context: Sequence[str], weight: float = 1) -> Floats:
+        ranks = [self.lexicon.rank(word) for word in context]
+        return self.distributions.of_all_words(ranks, weight)
 
     def fill_log10_probs(
         self, context: Sequence[str], row: NDArray[np.float32]
@@ -152,7 +159,7 @@ class Predictor:
             raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
         words = self.lexicon.words
         everything, others = self.next_words([BOS, *self.tokenizer.words(text)])
-        everything[self.lexicon.rank(BOS)] = -1
+        everything[self.distributions.bos] = -1  # below any cutoff
         prefix = self.tokenizer.normalize(prefix)
         spelled = str.lower if ignore_case else str
         ranks = self._starting_with(prefix := spelled(prefix), ignore_case)
