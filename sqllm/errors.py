@@ -82,6 +82,12 @@ def option(name: str, value: object = None) -> str:
     return worded(f"{name}={written}", f"--{flag} {written if value == '' else value}")
 
 
+def check_whole(name: str, value: int, remedy: str = "a whole number from 0 up") -> int:
+    if not (value >= 0 and value % 1 == 0):
+        raise OptionError(f"{name} cannot be {value}: give {remedy}")
+    return int(value)
+
+
 def explained(error: OSError) -> str:
     """What the system refused, and the remedy if its cause has one."""
     remedy = _REMEDY_OF_ERRNO.get(error.errno or 0)

@@ -4,6 +4,7 @@ import pytest
 from helpers import SAMPLES, json_rows, random_lines, read_lines, vocabulary
 from scipy.stats import chisquare
 
+from sqllm.errors import OptionError
 from sqllm.smoothing.registry import METHODS
 
 
@@ -71,3 +72,18 @@ def test_a_prefix_can_ignore_case(build, cli):
     found = cli("predict", model.path, "a", "--prefix", "PA", "--ignore-case").stdout.split()[2::2]
     assert found == ["pan", "PAN", "Paris"]
     assert [word for word, _ in model.predict("a", prefix="PA")] == ["PAN"]
+
+
+def test_a_line_end_starts_a_new_sentence(build):
+    model = build(["the rain", "salt the soup"] * 5, 3)
+    assert model.predict("salt the")[0].word == "soup"
+    for text in ("salt\nthe", "salt\r\nthe\n", "salt\rthe"):
+        assert model.predict(text)[0].word == "rain"
+    assert model.generate("salt\nthe", temperature=0) == ["salt\nthe rain"]
+
+
+@pytest.mark.parametrize("call, name", [("predict", "top"), ("generate", "count")])
+@pytest.mark.parametrize("value", [-1, 1.5, float("nan")])
+def test_a_number_of_results_must_be_whole(build, call, name, value):
+    with pytest.raises(OptionError, match=f"{name} cannot be {value}"):
+        getattr(build(["a b"]), call)("a", **{name: value})

@@ -72,7 +72,7 @@ def billion(bench: Bench) -> None:
         file.write((bench.corpora / "big/train.txt").read_text("utf-8"))
         file.writelines(islice(copies, 47))
     lines = next(copies).splitlines(keepends=True)
-    delta.write_text("".join(lines[: len(lines) * 48 // 100]), "utf-8")
+    delta.write_text("".join(lines[: len(lines) * 41 // 100]), "utf-8")
     del copies, lines
     build_and_update(Models(bench, text, 5), delta)
 

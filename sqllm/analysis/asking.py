@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sqllm.corpus_names import Patterns, select
-from sqllm.errors import ModelError, OptionError, no_counts
+from sqllm.errors import ModelError, OptionError, check_whole, no_counts
 from sqllm.settings import MAX_LENGTH
 from sqllm.store.connection import Store
 from sqllm.store.corpora import all_corpora
@@ -62,9 +62,7 @@ def check_length(n: int) -> int:
 
 
 def limit(top: int) -> int | None:
-    if top < 0:
-        raise OptionError(f"top cannot be {top}: give a number of rows, or 0 for all")
-    return top or None
+    return check_whole("top", top, "a number of rows, or 0 for all") or None
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -74,8 +74,15 @@ def filter_(
     Example: sqllm filter news.duckdb crawl.jsonl --best 30
     """
     check_annotating(annotate, prefix)
-    limits = max_perplexity, best, against, max_difference, min_perplexity
     kept = open_model(model, **budget).filter_batches(
-        streamed(file, reading), *limits, annotate, prefix, **scoring
+        streamed(file, reading),
+        min_perplexity=min_perplexity,
+        max_perplexity=max_perplexity,
+        best=best,
+        against=against,
+        max_difference=max_difference,
+        annotate=annotate,
+        prefix=prefix,
+        **scoring,
     )
     print_records(kept)

@@ -132,7 +132,8 @@ class UpdateMethods(OpenedModel):
     def transaction(self) -> Iterator[list["Change"]]:
         """Make this thread's adds and removes inside the block one update, at its end: all or none.
 
-        Until then the model is as it was, and is not locked. The list is filled at the end.
+        Until then the model is as it was, and is not locked. The list is filled at the end;
+        in nested blocks, only the outermost one's is.
         """
         from sqllm.lifecycle.transaction import Transaction
 

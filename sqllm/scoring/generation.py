@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from sqllm.errors import OptionError
+from sqllm.errors import OptionError, check_whole
 from sqllm.kernels.compiler import Floats, Integers
 from sqllm.scoring.document import Document
-from sqllm.scoring.prediction import Predictor
+from sqllm.scoring.prediction import Predictor, last_line
 from sqllm.settings import BOS, EOS, UNK
 
 
@@ -20,21 +20,16 @@ def generate(
     temperature: float,
     max_words: int,
 ) -> Iterator[str]:
-    numbers = {
-        "count": count,
-        "seed": seed or 0,
-        "temperature": temperature,
-        "max_words": max_words,
-    }
-    for name, value in numbers.items():
-        if not 0 <= value < math.inf:
-            raise OptionError(f"{name} cannot be {value}: give a number from 0 up")
-    random = np.random.default_rng(seed)
+    count, max_words = check_whole("count", count), check_whole("max_words", max_words)
+    if not 0 <= temperature < math.inf:
+        raise OptionError(f"temperature cannot be {temperature}: give a number from 0 up")
+    random = np.random.default_rng(None if seed is None else check_whole("seed", seed))
     if isinstance(predictor, Document):
         sampler: _Sampler = _CachingSampler(predictor.fork(), random, temperature)
     else:
         sampler = _Sampler(predictor, random, temperature)
-    return (sampler.sentence(text, max_words) for _ in range(count))
+    earlier_lines = text.removesuffix(start := last_line(text))
+    return (earlier_lines + sampler.sentence(start, max_words) for _ in range(count))
 
 
 class _Sampler:

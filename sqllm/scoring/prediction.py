@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from sqllm.errors import OptionError
+from sqllm.errors import check_whole
 from sqllm.index.lexicon import Lexicon
 from sqllm.index.parts import Part
 from sqllm.index.snapshot import Snapshot
@@ -22,6 +22,7 @@ from sqllm.kernels.parts import DISCOUNTED_COUNT, UNSEEN
 from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.scorer import Scorer
 from sqllm.settings import BOS, UNK
+from sqllm.text.sources import not_text
 
 
 class Prediction(NamedTuple):
@@ -126,6 +127,14 @@ class Distributions:
         return levels
 
 
+def last_line(text: str) -> str:
+    """The sentence that a text leaves open: its last line that is not blank."""
+    if not isinstance(text, str):
+        raise not_text(text)
+    filled = text.rstrip()
+    return text[max(filled.rfind("\n"), filled.rfind("\r")) + 1 :]
+
+
 class Predictor:
     def __init__(self, scorer: Scorer, distributions: Distributions) -> None:
         self.tokenizer, self.distributions = scorer.tokenizer, distributions
@@ -155,10 +164,8 @@ class Predictor:
     def predict(
         self, text: str, top: int, prefix: str, ignore_case: bool = False
     ) -> list[Prediction]:
-        if top < 0:
-            raise OptionError(f"top cannot be {top}: give a number of words, or 0 for all")
-        words = self.lexicon.words
-        everything, others = self.next_words([BOS, *self.tokenizer.words(text)])
+        top, words = check_whole("top", top, "a number of words, or 0 for all"), self.lexicon.words
+        everything, others = self.next_words([BOS, *self.tokenizer.words(last_line(text))])
         everything[self.distributions.bos] = -1  # below any cutoff
         prefix = self.tokenizer.normalize(prefix)
         spelled = str.lower if ignore_case else str

@@ -37,7 +37,10 @@ class Classifier:
     def __init__(self, scorer: Scorer, apart: list[Scorer]) -> None:
         """`apart` has a scorer for each of the mixture's corpora."""
         if len(scorer.mixture.parts) < 2:
-            raise ModelError("there is only one corpus to choose from: add or name at least two")
+            raise ModelError(
+                f"there is only one corpus to choose from, and {option('corpus')} pools what it "
+                f"names: add a second, or name the candidates with {option('mix')}"
+            )
         self._scorer, self._apart = scorer, apart
         self._labels = np.array(scorer.mixture.labels, object)
 

@@ -82,6 +82,7 @@ def describe(store: Store) -> dict[str, Any]:
         "order": settings.order,
         "tokenizer": settings.tokenizer,
         "lowercase": settings.lowercase,
+        "fold": settings.fold,
         "closed_vocabulary": settings.closed_vocabulary,
         "smoothing": settings.smoothing,
         "mix": settings.mixture,
