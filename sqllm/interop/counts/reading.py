@@ -46,10 +46,11 @@ def windows_in(
 
 def _ngrams(file: TextFile, tokenizer: Tokenizer) -> Iterator[pa.RecordBatch]:
     for batch in record_batches(file, whole=False, counts=True):
+        lines = list(batch.texts)
         # Subword pieces are spelled as they were cut, even where the text was lowercased.
-        text, bounds = packed(
-            list(map(str if tokenizer.has_pieces else tokenizer.normalize, batch.texts))
-        )
+        if lines and not tokenizer.has_pieces:
+            lines = tokenizer.normalize("\n".join(lines)).split("\n")
+        text, bounds = packed(lines)
         tokens = splitting.split(text.tobytes(), bounds, splitting.VERBATIM, False, False, True)
         words = pa.LargeListArray.from_arrays(to_arrow(tokens.firsts), as_arrow(tokens))
         yield pa.record_batch({"words": words, "count": to_arrow(np.array(batch.counts))})

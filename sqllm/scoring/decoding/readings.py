@@ -59,9 +59,11 @@ def read_lattices(
     scorer: Scorer, lattices: Iterable[Sequence[Position]], top: int, beam: int
 ) -> list[Reading]:
     tokenizer = scorer.tokenizer
-    cut = cache(
-        lambda text: as_tokens(scorer, text) if tokenizer.segments else tokenizer.words(text)
-    )
+
+    @cache
+    def unweighted(text: str) -> Candidate:
+        tokens = as_tokens(scorer, text) if tokenizer.segments else tokenizer.words(text)
+        return Candidate(text, [token for token in tokens if token not in (BOS, EOS)])
 
     def arc(line: int, place: int, position: Position) -> Arc:
         where = f"lattice {line}, position {place + 1}"
@@ -77,14 +79,13 @@ def read_lattices(
                 raise InputError(
                     f"{where}: {text!r:.40} is not one of words(by_id=True): give pieces"
                 )
-        weights = position if isinstance(position, Mapping) else dict.fromkeys(texts, 0)
-        if not weights:
+        if not texts:
             raise InputError(f'{where} has no candidates: give some, or "" for no word')
+        if not isinstance(position, Mapping):
+            return Arc(place, place + 1, list(map(unweighted, dict.fromkeys(texts))))
         candidates = [
-            Candidate(
-                text, [t for t in cut(text) if t not in (BOS, EOS)], checked_weight(weight, where)
-            )
-            for text, weight in weights.items()
+            Candidate(text, unweighted(text).tokens, checked_weight(weight, where))
+            for text, weight in position.items()
         ]
         return Arc(place, place + 1, candidates)
 
@@ -105,7 +106,7 @@ def read_lattices(
 
 
 def checked_weight(weight: object, where: str) -> float:
-    number = float(weight) if isinstance(weight, Real) else math.nan
+    number = float(weight) if isinstance(weight, (float, Real)) else math.nan  # Real alone is slow
     if not (abs(number) <= MOST_WEIGHT or number == -math.inf):
         raise InputError(
             f"{where}: the weight cannot be {weight!r:.40}: give a log10 weight, such as -0.5"
