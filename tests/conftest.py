@@ -13,6 +13,11 @@ from sqllm.cli.main import app
 ROOT = Path(__file__).parent.parent
 
 
+def pytest_collection_modifyitems(items):
+    """Slow tests start first, so that no worker is left with one at the end."""
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
+
+
 @pytest.fixture(scope="session")
 def empty_models(tmp_path_factory):
     """Creating a model is slow beside copying one, so each kind is created once."""

@@ -7,6 +7,8 @@ import sys
 import pytest
 from conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 
 def faults(*options, kills=0, interrupts=0, full_disks=0, updates=0):
     counts = f"--kills={kills} --interrupts={interrupts} --full-disks={full_disks}"

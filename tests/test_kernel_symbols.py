@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import pytest
 from helpers import random_lines
 
 SCORE = """
@@ -15,6 +16,7 @@ for way in sys.argv[2:]:
 """
 
 
+@pytest.mark.slow
 def test_variants_from_two_processes_are_not_confused(build, tmp_path):
     model = build(random_lines(0, 600, words=70), order=3)
     model.tune(random_lines(1, 100, words=70), classes=True)

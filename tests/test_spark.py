@@ -41,10 +41,17 @@ _EXAMPLES = re.findall(r"^```py\n(.*?)^```", (ROOT / "docs/recipes.md").read_tex
 [RECIPE] = [code for code in _EXAMPLES if "pyspark" in code]
 
 
+@pytest.fixture(autouse=True)
+def short_lived_java(monkeypatch):
+    """Java's optimizing compiler would take longer than these jobs."""
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+
+
 def rows_in(folder):
     return duckdb.execute(f"from '{folder}/*.parquet' order by all").fetchall()
 
 
+@pytest.mark.slow
 def test_separate_executors_count_and_score(tmp_path):
     model = Model.create(tmp_path / "news.duckdb")
     model.add_file(SAMPLES / "weather.txt")
