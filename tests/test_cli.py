@@ -143,6 +143,25 @@ def test_a_terminal_gets_a_progress_bar(tmp_path, shell_environment):
     assert b"Reading standard input" in os.read(ours, 2**16)
 
 
+def test_only_a_terminal_is_told_of_compiling(fox, tmp_path, shell_environment):
+    ours, terminal = pty.openpty()
+    environment = {**shell_environment, "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+
+    def score(stderr):
+        command = ["sqllm", "score", fox, "--text", "red"]
+        return subprocess.run(command, env=environment, stderr=stderr, check=True).stderr
+
+    assert score(subprocess.PIPE) == b""
+    score(terminal)
+    os.write(terminal, b"nothing so far\n")
+    for file in tmp_path.glob("kernels/*/*.totals.*"):
+        file.unlink()
+    score(terminal)
+    before, notice = os.read(ours, 2**16).splitlines()
+    assert before == b"nothing so far"
+    assert notice.startswith(b"notice: compiling")
+
+
 def test_version_and_completion(cli, shell_environment):
     assert cli("--version").stdout == f"sqllm {version('sqllm')}\n"
     asking = {"_SQLLM_COMPLETE": "complete_bash", "COMP_WORDS": "sqllm pe", "COMP_CWORD": "1"}

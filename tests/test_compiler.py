@@ -40,7 +40,7 @@ def run(tmp_path):
 
 def test_a_damaged_or_outdated_cache_is_compiled_anew(run, tmp_path):
     assert run() == "compiled"
-    [file] = tmp_path.rglob("*.nbc")
+    [file] = tmp_path.rglob("*.all_zeros-*.nbc")
     code = bytearray(file.read_bytes())
     code[len(code) // 4] ^= 1
     for damaged in (b"", code):
@@ -68,7 +68,35 @@ def test_a_full_cache_stops_nothing(run, tmp_path):
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
+def test_a_helper_that_is_kept_serves_a_kernel_that_is_not(run, tmp_path):
+    check = "import atexit; atexit.register(lambda: print(sum(zeros.stats.cache_hits.values())))"
+    assert run(after=check).split() == ["compiled", "0"]
+    next(tmp_path.rglob("*.all_zeros-*.nbc")).unlink()
+    assert run(after=check).split() == ["compiled", "1"]  # one, though it takes two constants
+
+
+OWN_FUNCTION = """
+import numba
+all_zeros(np.array([8, 5]))
+own = numba.njit(lambda x: np.correlate(np.array([x, max(x, 3.0)]), np.ones(2)))
+assert own(2.0).tolist() == [5.0]
+assert numba.cfunc("f8(f8)")(lambda x: max(x, 3.0)).ctypes(2.0) == 3.0
+"""
+
+
+def test_a_program_s_own_use_of_numba_still_works(run):
+    assert [run(after=OWN_FUNCTION) for _ in range(2)] == ["compiled", "loaded"]
+
+
+def test_an_untested_release_of_numba_compiles_in_its_own_way(run, tmp_path):
+    release = "import numba; numba.version_info = (0, 999)"
+    assert [run(release) for _ in range(2)] == ["compiled", "loaded"]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
 HIDE_PRIVATE_NAMES = """
+import numba
+numba.version_info = 0, 999
 from numba.core import compiler, compiler_lock, cpu
 options, lock = cpu.CPUTargetOptions, compiler_lock.global_compiler_lock
 del cpu.CPUTargetOptions, compiler_lock.global_compiler_lock, compiler.CompileResult._rebuild

@@ -98,6 +98,7 @@ class _Notices(logging.Handler):
 def reporting() -> Iterator[None]:
     handler = _Notices()
     progress.notices.addHandler(handler)
+    progress.notices.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
     progress.listener.set(bar.show if sys.stderr.isatty() else None)
     try:
         yield

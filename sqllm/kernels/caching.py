@@ -30,18 +30,17 @@ _CHECKSUM_BYTES = len(_SOURCES_DIGEST)
 cast(Any, FunctionIdentity)._unique_ids = iter(lambda: int.from_bytes(os.urandom(8)), None)
 
 
-def keep_on_disk(dispatcher: Any, function: Callable[..., Any]) -> None:
+def keep_on_disk(dispatcher: Any, on_miss: Callable[[], None] = lambda: None) -> None:
     with suppress(Exception):
-        dispatcher._cache = _DiskCache(function, dispatcher._cache)
+        dispatcher._cache = _DiskCache(dispatcher, on_miss)
 
 
 class _DiskCache:
     """A file for each signature: a checksum of the sources and the code, then the code."""
 
-    def __init__(self, function: Callable[..., Any], empty_cache: Any) -> None:
-        self._function = function
-        self._empty_cache = empty_cache
-        self._sources = _SOURCES_DIGEST + Path(function.__code__.co_filename).read_bytes()
+    def __init__(self, dispatcher: Any, on_miss: Callable[[], None]) -> None:
+        self._function, self._options = dispatcher.py_func, dispatcher.targetoptions
+        self._empty_cache, self._on_miss = dispatcher._cache, on_miss
 
     def __getattr__(self, name: str) -> Any:  # whatever else Numba asks of a cache
         return getattr(self._empty_cache, name)
@@ -51,6 +50,7 @@ class _DiskCache:
             with suppress(Exception):
                 if compiled := self._load(folder, *arguments, **named):
                     return compiled
+        self._on_miss()
         return None
 
     def save_overload(self, *arguments: Any, **named: Any) -> None:
@@ -78,7 +78,7 @@ class _DiskCache:
             return
         # A helper's environment is empty, yet loading it would import the code of Numba's that
         # the helper was compiled from.
-        *parts, environments = compiled._reduce()
+        *parts, environments = compiled._replace(type_annotation=None)._reduce()
         code = dumps((signature, [*parts, [each for each in environments if each.consts]]))
         draft = folder / f"{uuid.uuid4().hex}.tmp"
         try:
@@ -92,11 +92,16 @@ class _DiskCache:
         cells = [cell.cell_contents for cell in function.__closure__ or ()]
         enclosed = pickle.dumps([getattr(value, "__qualname__", value) for value in cells])
         platform = sys.version, numba.__version__, context.codegen().magic_tuple()
-        variant = repr((function.__qualname__, enclosed, signature, platform))
+        variant = repr((function.__qualname__, enclosed, self._options, signature, platform))
         return f"{function.__module__}.{function.__name__}-{_short_hash(variant)}.nbc"
 
     def _checksum(self, code: bytes) -> bytes:
-        return hashlib.sha256(self._sources + code).digest()
+        return hashlib.sha256(_sources(self._function.__code__.co_filename) + code).digest()
+
+
+@cache
+def _sources(file: str) -> bytes:
+    return _SOURCES_DIGEST + hashlib.sha256(Path(file).read_bytes()).digest()
 
 
 @cache

@@ -10,8 +10,10 @@ from numba import njit, typeof, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from sqllm.kernels import linking
 from sqllm.kernels.caching import keep_on_disk
 from sqllm.support.forking import hold_during_fork
+from sqllm.support.progress import notices
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Bytes = NDArray[np.uint8]
@@ -24,13 +26,13 @@ Floats = NDArray[np.float64]
 TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
 
 
-def _helper_options() -> dict[str, Any]:
+def _options(**private: bool) -> dict[str, Any]:
     """Numba's private options only save time, so those that it no longer knows are left out."""
-    options: dict[str, Any] = {"forceinline": True, "error_model": "numpy"}
-    private = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
+    options: dict[str, Any] = {"error_model": "numpy"}
     with suppress(ImportError):
         from numba.core.cpu import CPUTargetOptions
 
+        private["no_cfunc_wrapper"] = True
         options |= {name: on for name, on in private.items() if hasattr(CPUTargetOptions, name)}
     return options
 
@@ -48,14 +50,19 @@ def _fork_between_compilations() -> None:
     typeof((b"", np.zeros(0)))  # its first calls import modules, outside those locks
 
 
-HELPER_OPTIONS = _helper_options()  # also for the `jit_options` of an `overload`
+_KERNEL_OPTIONS = {"nogil": True, **_options()}
+_TWIN_OPTIONS = _options(no_cpython_wrapper=True)
+# Also for the `jit_options` of an `overload`.
+HELPER_OPTIONS = {"forceinline": True, **_options(no_cpython_wrapper=True, _nrt=False)}
 _fork_between_compilations()
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    dispatcher = njit(nogil=True, error_model="numpy")(function)
-    keep_on_disk(dispatcher, function)
+    dispatcher = njit(**_KERNEL_OPTIONS)(function)
+    keep_on_disk(dispatcher, on_miss=_start_compiling)
+    if linking.IS_SUPPORTED:
+        linking.link_late(dispatcher, twin=_helper(function, _TWIN_OPTIONS))
     return cast(Function, dispatcher)
 
 
@@ -66,7 +73,21 @@ def compiled_for(function: Function, *examples: object) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper of kernels. It must not allocate, so that calls count no references."""
-    return cast(Function, njit(**HELPER_OPTIONS)(function))
+    return _helper(function, HELPER_OPTIONS)
+
+
+def _helper(function: Function, options: dict[str, Any]) -> Function:
+    dispatcher = njit(**options)(function)
+    if linking.IS_SUPPORTED:
+        keep_on_disk(dispatcher)
+        linking.share_between_constants(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def _start_compiling() -> None:
+    notices.info("compiling for this machine, which takes a few seconds on first use")
+    if linking.IS_SUPPORTED:
+        linking.load_compiler()
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, pointee: Any) -> Any:
