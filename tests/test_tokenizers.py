@@ -170,3 +170,21 @@ def test_spans_of_sentence_pieces(byte_pieces):
     found = spans(Tokenizer(new_settings(3, byte_pieces, True, None)), [" The  cafe\u0301 <s>x"])
     assert [text for word, text in found if word in ("<0xC3>", "<0xA9>")] == ["e\u0301"] * 2
     assert "".join(text for word, text in found if word != "<0xA9>") == "Thecafe\u0301x"
+
+
+@pytest.mark.parametrize("name", ["jieba", "sentencepiece"])
+def test_a_batch_is_cut_as_the_library_cuts_each_line(name, byte_pieces):
+    import rjieba
+    import sentencepiece
+
+    cut, choice = rjieba.cut, name
+    if name == "sentencepiece":
+        pieces = sentencepiece.SentencePieceProcessor(byte_pieces.partition(":")[2])
+        cut, choice = lambda line: pieces.encode(line, out_type=str), byte_pieces
+    rng, parts = random.Random(0), ["我们", "去公", "园", "rain", "3.5", "。", *" \t\0\n\u3000"]
+    records = ["".join(rng.choices(parts, k=rng.randint(0, 8))) for _ in range(700)]
+    tokenizer = Tokenizer(new_settings(3, choice, False, False))
+    for record, found in zip(records, tokenizer.words_of_each(records), strict=True):
+        lines = re.sub("[ \t\0\u3000]+", " ", record).split("\n")
+        assert found == [word for line in lines for word in cut(line) if word != " "]
+        assert tokenizer.encode(record).decode().split() == found

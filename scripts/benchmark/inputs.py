@@ -4,9 +4,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import rjieba
 import sentencepiece
 from builds import Models
-from measuring import Bench, duration, heading, row, together, warm
+from measuring import Bench, duration, heading, row, together, versus, warm
 
 
 class Split(NamedTuple):
@@ -44,13 +45,35 @@ def run_all(bench: Bench) -> None:
         "Chinese news": ("zh/news_pd1998.raw.txt", ["standard", "char", "jieba", "pieces"]),
         "Spanish Bible": ("es/bible.raw.txt", ["standard", "pieces"]),
     }
+    segmented = []
     for title, (name, tokenizers) in texts.items():
         parts = split(bench, name)
         for tokenizer in tokenizers:
             choice = pieces(bench, parts.train) if tokenizer == "pieces" else tokenizer
             for order in (3, 5):
-                cells = measure(Models(bench, parts.train, order, choice), parts)
-                row(title, choice.partition(":")[0], order, *cells)
+                models, kind = Models(bench, parts.train, order, choice), choice.partition(":")[0]
+                row(title, kind, order, *measure(models, parts))
+                if order == 5 and kind in ("jieba", "sentencepiece"):
+                    for way, times in with_tokenizing(models, bench.lines(parts.test)).items():
+                        segmented.append((f"{title}, {kind}, {way}", *times))
+    heading("`score_many` on new raw text", "work", "sqllm", "the tokenizer and KenLM", "ratio")
+    for result in segmented:
+        versus(*result)
+
+
+def with_tokenizing(models: Models, lines: list[str]) -> dict[str, tuple[float, float]]:
+    """Our time and theirs, for each way in which a user would join the tokenizer to KenLM."""
+    if models.tokenizer == "jieba":
+        ways = {"in a loop": partial(map, rjieba.cut)}
+    else:
+        processor = sentencepiece.SentencePieceProcessor(models.tokenizer.partition(":")[2])
+        cut = partial(processor.encode, out_type=str)
+        ways = {"in a loop": partial(map, cut), "as a batch on all cores": cut}
+    ours, score = warm(partial(models.ours().score_many, lines)), models.theirs().score
+    return {
+        way: (ours, warm(lambda cut=cut: [score(" ".join(words)) for words in cut(lines)]))
+        for way, cut in ways.items()
+    }
 
 
 def measure(models: Models, parts: Split) -> list[str]:

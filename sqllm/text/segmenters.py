@@ -2,8 +2,7 @@
 
 import base64
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from sqllm.errors import missing_extra
@@ -13,21 +12,38 @@ from sqllm.support import progress
 Span = tuple[str, int, int]  # a word, and where it starts and ends in the text
 
 _MARKER_OR_LINE_END = re.compile(f"({'|'.join(MARKERS)}|[\r\n])")
+_APART = "\0"  # stands between texts that are cut together; within a text it is a space
+_KEPT_WHOLE = re.compile(f"({'|'.join(MARKERS)}|[\r\n{_APART}])")
+_TEXTS_AT_ONCE = 256
+_WORTH_A_BATCH = 32  # texts, as sentencepiece starts a thread for each batch
 _SPACES = r"[\s\0\u200b\ufeff]+"
 _UNICODE_SPACES, _SPACES_OR_CHARACTER = re.compile(_SPACES), re.compile(f"{_SPACES}|.")
 _BYTE_PIECES = re.compile("(?:<0x[0-9A-F]{2}>)+")
 
 
 class Segmenter(NamedTuple):
-    cut: Callable[[str], list[str]]
+    cut: Callable[[list[str]], Iterable[str]]  # puts spaces between the words of each text
     cut_with_places: Callable[[str], list[Span]]
     join: Callable[[list[str]], str] | None = None
     pieces: Sequence[str] = ()  # of a subword tokenizer, each at its id
 
     def spaced(self, text: str) -> str:
         """Put spaces between the words, leaving markers and line ends whole."""
-        pieces = _MARKER_OR_LINE_END.split(text)
-        pieces[::2] = (" ".join(self.cut(_UNICODE_SPACES.sub(" ", piece))) for piece in pieces[::2])
+        return self._spaced(text.replace(_APART, " "))
+
+    def all_spaced(self, texts: Sequence[str]) -> list[str]:
+        """Many texts in each call of the library, which lets other threads run meanwhile."""
+        spaced = []
+        for first in range(0, len(texts), _TEXTS_AT_ONCE):
+            some = (
+                str.replace(text, _APART, " ") for text in texts[first : first + _TEXTS_AT_ONCE]
+            )
+            spaced += self._spaced(_APART.join(some)).split(_APART)
+        return spaced
+
+    def _spaced(self, text: str) -> str:
+        pieces = _KEPT_WHOLE.split(text)
+        pieces[::2] = self.cut(list(map(_with_single_spaces, pieces[::2])))
         return " ".join(pieces)
 
     def spans(self, text: str) -> list[Span]:
@@ -39,10 +55,15 @@ class Segmenter(NamedTuple):
             else:
                 places = [first + found.start() for found in _SPACES_OR_CHARACTER.finditer(piece)]
                 places.append(first + len(piece))
-                words = self.cut_with_places(_UNICODE_SPACES.sub(" ", piece))
+                words = self.cut_with_places(_with_single_spaces(piece))
                 spans += [(word, places[start], places[end]) for word, start, end in words]
             first += len(piece)
         return spans
+
+
+def _with_single_spaces(text: str) -> str:
+    is_so_already = text.isprintable() and "  " not in text
+    return text if is_so_already else _UNICODE_SPACES.sub(" ", text)
 
 
 def segmenter_of(settings: Settings) -> Segmenter | None:
@@ -51,7 +72,11 @@ def segmenter_of(settings: Settings) -> Segmenter | None:
 
         if settings.segmenter_version:
             compare_versions(settings.segmenter_version, segmenter_version("jieba"), "this model")
-        return Segmenter(rjieba.cut, rjieba.tokenize)
+
+        def cut(texts: list[str]) -> list[str]:
+            return " ".join(rjieba.cut(_APART.join(texts))).split(_APART)
+
+        return Segmenter(cut, rjieba.tokenize)
     if not settings.piece_model:
         return None
     return from_file(settings.tokenizer, base64.b64decode(settings.piece_model))
@@ -79,10 +104,9 @@ def _hugging_face(content: bytes) -> Segmenter:
         pieces[number] = _UNICODE_SPACES.sub("▁", piece)  # a space would end a word
     originals = {pieces[number]: piece for piece, number in ids.items()}
 
-    def cut(text: str) -> list[str]:
-        return [
-            pieces[number] for number in loaded.encode(text.strip(), add_special_tokens=False).ids
-        ]
+    def cut(texts: list[str]) -> Iterable[str]:
+        found = (loaded.encode(text.strip(), add_special_tokens=False).ids for text in texts)
+        return (" ".join(map(pieces.__getitem__, ids)) for ids in found)
 
     def cut_with_places(text: str) -> list[Span]:
         found = loaded.encode(text.strip(), add_special_tokens=False)
@@ -110,6 +134,11 @@ def _sentence_pieces(content: bytes) -> Segmenter:
         raise missing_extra("this tokenizer", "sentencepiece", "sentencepiece") from None
     pieces = SentencePieceProcessor(model_proto=content)
 
+    def cut(texts: list[str]) -> Iterable[str]:
+        if len(texts) < _WORTH_A_BATCH:
+            return (" ".join(pieces.encode(text, out_type=str)) for text in texts)
+        return map(" ".join, pieces.encode(texts, out_type=str, num_threads=1))
+
     def cut_with_places(text: str) -> list[Span]:
         found, spans = pieces.encode(text, out_type="offset_mapping"), []
         for piece, (start, end) in zip(found["pieces"], found["offsets"], strict=True):
@@ -121,7 +150,7 @@ def _sentence_pieces(content: bytes) -> Segmenter:
         return spans
 
     by_id = pieces.id_to_piece(list(range(len(pieces))))
-    return Segmenter(partial(pieces.encode, out_type=str), cut_with_places, _join_pieces, by_id)
+    return Segmenter(cut, cut_with_places, _join_pieces, by_id)
 
 
 def segmenter_version(tokenizer: str) -> str | None:

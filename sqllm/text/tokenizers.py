@@ -50,10 +50,8 @@ class Tokenizer:
             raise ModelError(f"the model has the unknown tokenizer {name!r}: upgrade sqllm")
         self._name, self.rule = name, _RULES[name]
         self.segmenter = segmenter_of(settings)
-        self._normalizing = normalizing_steps(settings)
-        segmenting = [self.segmenter.spaced] if self.segmenter else []
-        self._steps = self._normalizing + segmenting
-        self._ascii_steps = [str.lower] * settings.lowercase + segmenting
+        self._steps = normalizing_steps(settings)
+        self._ascii_steps = [str.lower] * settings.lowercase
         self._has_noticed = False
         self.has_pieces = name in FROM_FILES
         self.splits_words = name == "char"
@@ -69,10 +67,10 @@ class Tokenizer:
 
     @property
     def normalizes(self) -> bool:
-        return bool(self._normalizing)
+        return bool(self._steps)
 
     def normalize(self, token: str) -> str:
-        for step in self._normalizing:
+        for step in self._steps:
             token = step(token)
         return token
 
@@ -81,6 +79,8 @@ class Tokenizer:
             if self._steps:
                 for step in self._ascii_steps if str.isascii(record) else self._steps:
                     record = step(record)
+            if self.segmenter:
+                record = self.segmenter.spaced(record)
             return str.encode(record)
         except TypeError:
             raise not_text(record) from None
@@ -113,6 +113,8 @@ class Tokenizer:
             is_ascii = not self._steps or all(map(str.isascii, prepared))
             for step in self._ascii_steps if is_ascii else self._steps:
                 prepared = list(map(step, prepared))
+            if self.segmenter:
+                prepared = self.segmenter.all_spaced(prepared)
             parts = list(map(str.encode, prepared))
         except (TypeError, UnicodeError):
             parts = list(map(self.encode, records))  # names the record at fault
@@ -168,7 +170,7 @@ def tokenizer_settings(choice: str) -> dict[str, Any]:
         return {"tokenizer": name}
     try:
         model = Path(file).expanduser().read_bytes()
-        from_file(name, model).cut("a")
+        from_file(name, model).spaced("a")
     except SqllmError:
         raise
     except Exception as error:  # the tokenizers library raises no narrower class
