@@ -9,6 +9,7 @@ from pathlib import Path
 
 import adapting
 import calls
+import commands
 import core
 import decoding
 import ecosystem
@@ -26,6 +27,7 @@ SECTIONS = {
     module.__name__: module.run_all
     for module in (
         core,
+        commands,
         inputs,
         records,
         parts,
