@@ -2,7 +2,8 @@
 
 import tempfile
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,6 +60,13 @@ class Database:
         handle = self._lent.setdefault(name, _Lent())
         handle.table = pa.Table.from_batches(table.to_batches(ROW_GROUP), table.schema)
         self.connection.register(name, handle)
+
+    @contextmanager
+    def joining_as_written(self) -> Iterator[None]:
+        """For joins that have the smaller side on the right, where DuckDB would guess otherwise."""
+        self.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
+        yield
+        self.execute("reset disabled_optimizers")  # after an error, the connection is not used again
 
     def rows(self, sql: str, parameters: Bindings = None) -> Rows:
         return Rows(self.query(sql, parameters).to_arrow_table())

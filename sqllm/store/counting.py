@@ -59,10 +59,11 @@ def in_classes(store: Store, windows: str, classes: int) -> str:
 def count_changes(store: Store) -> Changed:
     """Apply the signed windows in `changed_windows` to the store's statistics."""
     names = {"store": "_store", "recount": False, "of": ""}
-    for n in range(1, store.settings.order + 1):
-        store.run("store/sql/take_statistics", n=n)
-    if store.settings.order > _SIMILAR_WORDS:
-        store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
+    with store.joining_as_written():
+        for n in range(1, store.settings.order + 1):
+            store.run("store/sql/take_statistics", n=n)
+        if store.settings.order > _SIMILAR_WORDS:
+            store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
     ngrams = 0
     for n in _downwards(store):
         shares_scan = n >= _SIMILAR_WORDS < store.settings.order
@@ -107,12 +108,10 @@ def _within_memory(store: Store, ranges: list[Range], n: int) -> Iterator[tuple[
 
 def _downwards(store: Store) -> Iterator[int]:
     order = store.settings.order
-    # These joins have the smaller side on the right. DuckDB cannot tell, and would swap them.
-    store.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
-    for n in range(order, 0, -1):
-        progress.report("Counting", order - n, order)
-        yield n
-    store.execute("reset disabled_optimizers")
+    with store.joining_as_written():
+        for n in range(order, 0, -1):
+            progress.report("Counting", order - n, order)
+            yield n
 
 
 def _summarize(store: Store, /, **names: object) -> None:

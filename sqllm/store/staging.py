@@ -88,19 +88,30 @@ def stage_windows(store: Store, batches: Iterable[pa.RecordBatch]) -> Staged:
 
 def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     """The ids of distinct words. New ones join the vocabulary, unless it is closed."""
-    places = to_arrow(np.arange(len(words)))
-    store.lend("batch_words", pa.table({"place": places, "word": words}))
-    if permanent or not store.settings.closed_vocabulary:
-        store.run("store/sql/new_words", {"permanent": permanent})
-        if store.value("select count(*) from _store.vocabulary") > MAX_VOCABULARY:
-            raise InputError(
-                f"the vocabulary has passed the limit of {MAX_VOCABULARY:,} words: "
-                f"clean the text, or create a model with {option('vocabulary')}"
-            )
-    ids: Ids = store.execute(
-        f"select coalesce(word_id, {UNK_ID}) as word_id "
-        "from batch_words left join _store.vocabulary using (word) order by place"
-    ).fetchnumpy()["word_id"]
+    store.lend("batch_words", pa.table({"place": to_arrow(np.arange(len(words))), "word": words}))
+    with store.joining_as_written():
+        known = store.execute(
+            "select place, word_id from _store.vocabulary join batch_words using (word)"
+        ).fetchnumpy()
+    ids, is_new = np.full(len(words), UNK_ID, np.int32), np.ones(len(words), np.bool_)
+    ids[known["place"]], is_new[known["place"]] = known["word_id"], False
+    if is_new.any() and (permanent or not store.settings.closed_vocabulary):
+        ids[is_new] = _enter_words(store, words.take(to_arrow(np.flatnonzero(is_new))), permanent)
+    return ids
+
+
+def _enter_words(store: Store, words: pa.Array, permanent: bool) -> Integers:
+    size, last_id = store.execute(
+        "select count(*), max(word_id) from _store.vocabulary"
+    ).fetchall()[0]
+    if size + len(words) > MAX_VOCABULARY:
+        raise InputError(
+            f"the vocabulary has passed the limit of {MAX_VOCABULARY:,} words: "
+            f"clean the text, or create a model with {option('vocabulary')}"
+        )
+    ids = np.arange(last_id + 1, last_id + 1 + len(words))
+    store.lend("new_words", pa.table({"word_id": to_arrow(ids), "word": words}))
+    store.execute("insert into _store.vocabulary select word_id, word, ? from new_words", [permanent])
     return ids
 
 
