@@ -66,7 +66,7 @@ class Database:
         """For joins that have the smaller side on the right, where DuckDB would guess otherwise."""
         self.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
         yield
-        self.execute("reset disabled_optimizers")  # after an error, the connection is not used again
+        self.execute("reset disabled_optimizers")  # after an error, nothing more is run
 
     def rows(self, sql: str, parameters: Bindings = None) -> Rows:
         return Rows(self.query(sql, parameters).to_arrow_table())

@@ -1,6 +1,5 @@
 """Tells whether a model file is as this release would write it. Every opening asks, so be quick."""
 
-import hashlib
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from sqllm.errors import ModelError, worded
+from sqllm.support import caches
 
 if TYPE_CHECKING:
     from sqllm.store.connection import Store
@@ -50,6 +50,4 @@ def not_a_model(path: Path) -> str:
 
 @cache
 def views_digest() -> str:
-    package = Path(__file__).parent.parent
-    files = [file for pattern in _VIEW_SOURCES for file in sorted(package.glob(pattern))]
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()[:16]
+    return caches.digest(*_VIEW_SOURCES).hex()[:16]

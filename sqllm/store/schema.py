@@ -13,7 +13,7 @@ from sqllm.store import views
 from sqllm.store.connection import Store
 from sqllm.store.format import FORMAT, stored_format
 from sqllm.support import progress
-from sqllm.support.templates import PACKAGE
+from sqllm.support.paths import PACKAGE
 
 _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in globals
 

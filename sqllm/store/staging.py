@@ -111,7 +111,9 @@ def _enter_words(store: Store, words: pa.Array, permanent: bool) -> Integers:
         )
     ids = np.arange(last_id + 1, last_id + 1 + len(words))
     store.lend("new_words", pa.table({"word_id": to_arrow(ids), "word": words}))
-    store.execute("insert into _store.vocabulary select word_id, word, ? from new_words", [permanent])
+    store.execute(
+        "insert into _store.vocabulary select word_id, word, ? from new_words", [permanent]
+    )
     return ids
 
 

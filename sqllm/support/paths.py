@@ -8,6 +8,7 @@ from typing import NamedTuple
 from sqllm.errors import ModelError, OptionError, worded
 
 StrPath = str | os.PathLike[str]
+PACKAGE = Path(__file__).parent.parent
 STDIN = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 

@@ -1,13 +1,14 @@
 """Renders the package's .sql files. Only names and the order are templated; values are bound."""
 
 from itertools import takewhile
-from pathlib import Path
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+import jinja2
+from jinja2 import BytecodeCache, Environment, FileSystemLoader, StrictUndefined
+from jinja2.bccache import Bucket
 
 from sqllm.settings import BOS_ID, EOS_ID, MAX_LENGTH, STATISTICS, UNK_ID
-
-PACKAGE = Path(__file__).parent.parent
+from sqllm.support import caches
+from sqllm.support.paths import PACKAGE
 
 
 def words(last: int, first: int = 1, of: str = "") -> str:
@@ -26,7 +27,21 @@ def is_suffix(shorter: str, longer: str, n: int) -> str:
     return f"({words(n - 1, of=shorter)}) = ({words(n, 2, of=longer)})"
 
 
+class _CompiledTemplates(BytecodeCache):
+    """Jinja itself rejects code that came from another template or another Python."""
+
+    _sources = caches.digest("support/templates.py") + jinja2.__version__.encode()
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        if code := caches.load(f"{bucket.key}.jinja", self._sources):
+            bucket.bytecode_from_string(code)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        caches.save(f"{bucket.key}.jinja", self._sources, bucket.bytecode_to_string())
+
+
 _environment = Environment(
+    bytecode_cache=_CompiledTemplates(),
     loader=FileSystemLoader(PACKAGE),
     undefined=StrictUndefined,
     trim_blocks=True,
