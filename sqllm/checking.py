@@ -19,7 +19,7 @@ from sqllm.scoring.prediction import Distributions
 from sqllm.settings import BOS, EOS, MAX_ORDER, STATISTICS
 from sqllm.store import views
 from sqllm.store.connection import STORE, Store
-from sqllm.store.counting import count_apart
+from sqllm.store.counting import count_into_temp
 from sqllm.support import progress
 from sqllm.support.templates import words
 
@@ -46,7 +46,7 @@ def check(files: ModelFiles) -> list[Finding]:
 def _check_store(store: Store) -> Finding:
     if changed := views.differences(store):
         return Finding("views", False, f"{', '.join(changed)} differ from sqllm's: restore a copy")
-    count_apart(store, None)
+    count_into_temp(store, None)
     progress.report("Comparing")
     for n in range(1, MAX_ORDER + 1):  # reading a block verifies its checksum
         store.execute(f"select sum(hash(t)) from _store.listed_{n} as t").fetchall()

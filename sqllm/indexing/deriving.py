@@ -22,7 +22,7 @@ from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import configuration
 from sqllm.store.connection import Store
 from sqllm.store.corpora import all_corpora
-from sqllm.store.counting import count_apart
+from sqllm.store.counting import count_into_temp
 from sqllm.support import progress
 
 # Parts outside the default may together be this large beside the pooled one. The oldest go first.
@@ -70,7 +70,7 @@ def count_part(store: Store, manifest: Manifest, part: str) -> dict[str, str]:
     """Count its corpora into temporary tables, if need be. Gives their names, for templates."""
     if part == POOLED:
         return {}
-    count_apart(store, _corpus_ids(manifest, part), grouping_of(part))
+    count_into_temp(store, _corpus_ids(manifest, part), grouping_of(part))
     untuned = "(from _store.parameters where top_order is null)"  # tuning was for all text
     return {"store": "temp", "stored_parameters": untuned}
 

@@ -5,14 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 
-from sqllm.corpus_names import Patterns, as_patterns, select
+from sqllm.corpus_names import Patterns, as_patterns, is_fit_name, select
 from sqllm.errors import OptionError, option
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.lifecycle.writing import replaced, updating
 from sqllm.settings import Settings
 from sqllm.store.connection import Store
 from sqllm.store.staging import Staged, stage_text
-from sqllm.store.update import Change, Update, check_addition
+from sqllm.store.update import Change, Update
 from sqllm.support.spool import Spool
 from sqllm.text.sources import Text
 from sqllm.text.tokenizers import Tokenizer
@@ -74,7 +74,9 @@ class Transaction:
         with updating(self._files, self._first_inode) as update:
             if _fixed(update.store.settings) != _fixed(self.settings):
                 raise replaced(self._files.path)
-            return [change for step in self._steps for change in step(update)]
+            changes = [change for step in self._steps for change in step(update)]
+            self.spool.close()  # counting and indexing may need its disk space
+        return changes
 
     def _read(self, groups: Sequence[Group]) -> tuple[list[str], Iterable[Sentences]]:
         """Tokenizing may take any time, and may even use the model."""
@@ -82,6 +84,19 @@ class Transaction:
         text = Tokenized(self._tokenizer, groups)
         kept = self.spool.keep(text)
         return text.names, kept
+
+
+def check_addition(name: str, append: bool, replace: bool) -> None:
+    """What can be refused before any input is read."""
+    if append and replace:
+        raise OptionError(
+            f"{option('append', True)} and {option('replace', True)} exclude each other: "
+            "give one of them"
+        )
+    if not is_fit_name(name):
+        raise OptionError(
+            f"{name!r} cannot name a corpus: give printable text as {option('corpus')}"
+        )
 
 
 def _check_names(names: list[str], append: bool, replace: bool) -> None:

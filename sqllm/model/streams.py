@@ -25,7 +25,7 @@ class StreamMethods(UpdateMethods):
         No lock is held in between. `on_commit` is called on another thread.
         """
         from sqllm.lifecycle.streaming import commit_every
-        from sqllm.store.update import check_addition
+        from sqllm.lifecycle.transaction import check_addition
 
         def commit(batches: list[Records]) -> list["Change"]:
             with self.transaction() as changes:

@@ -39,7 +39,7 @@ def recount(
     _summarize(store, windows=windows, **names)
 
 
-def count_apart(store: Store, corpus_ids: Sequence[int] | None, classes: int = 0) -> None:
+def count_into_temp(store: Store, corpus_ids: Sequence[int] | None, classes: int = 0) -> None:
     """Count some corpora, or all text, afresh into temporary twins of the store's tables.
 
     With `classes`, what is counted is the words' classes in the grouping of that size.
@@ -47,7 +47,7 @@ def count_apart(store: Store, corpus_ids: Sequence[int] | None, classes: int = 0
     windows = in_classes(store, "_store.windows", classes) if classes else "_store.windows"
     names = {"windows": windows, "corpus_ids": corpus_ids, "sorts": bool(classes)}
     store.run("store/sql/temporary_twins", None, store="temp", **names)
-    # All text is counted apart only to check the store, which must not rely on its rows' order.
+    # All text is counted here only to check the store, so by SQL alone.
     recount(store, "temp.windows", "temp", may_trim=corpus_ids is not None)
 
 

@@ -1,24 +1,24 @@
 """Adds and removes corpora and sentences, inside the caller's transaction."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Mapping
 from itertools import compress
 from typing import Literal, NamedTuple
 
-from sqllm.corpus_names import Corpus, is_fit_name, text_corpora
-from sqllm.errors import InputError, ModelError, OptionError, option, worded
+from sqllm.corpus_names import Corpus, text_corpora
+from sqllm.errors import ModelError, option, worded
 from sqllm.settings import DEFAULT_CORPUS, DEFAULT_SMOOTHING
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store import configuration, counting, stored_mixture, views
+from sqllm.store.comparing import already_held, offer_windows, require_sentences
 from sqllm.store.connection import Store
-from sqllm.store.corpora import all_corpora
+from sqllm.store.corpora import all_corpora, among, last_sentences, save_sizes
 from sqllm.store.staging import Staged
 from sqllm.support import progress
-from sqllm.support.templates import words
 
 Action = Literal["added", "appended", "replaced", "unchanged", "removed", "pending"]
 
-_NEW = Corpus(0)  # stands for one that does not exist
+_ABSENT = Corpus(0)
 # Past this share of the model, recounting everything is quicker than looking up old counts.
 _RECOUNT_SHARE = 1 / 6
 _RECOUNT_TOKENS = 200_000
@@ -45,26 +45,13 @@ class Delta(NamedTuple):
     pooled: counting.Changed | None
 
 
-def check_addition(name: str, append: bool, replace: bool) -> None:
-    """What can be refused before any input is read."""
-    if append and replace:
-        raise OptionError(
-            f"{option('append', True)} and {option('replace', True)} exclude each other: "
-            "give one of them"
-        )
-    if not is_fit_name(name):
-        raise OptionError(
-            f"{name!r} cannot name a corpus: give printable text as {option('corpus')}"
-        )
-
-
 class Update:
     """Any number of changes to corpora, counted together by `finish`."""
 
     def __init__(self, store: Store) -> None:
         self.store = store
         self.corpora = all_corpora(store)  # as they are at each moment
-        self.changed_tokens = 0
+        self._changed_tokens = 0
         held = sum(corpus.tokens for corpus in self.corpora.values())
         self._recount_above = max(held * _RECOUNT_SHARE, _RECOUNT_TOKENS) if held else 0
         self._last_id = max((corpus.id for corpus in self.corpora.values()), default=0)
@@ -72,21 +59,22 @@ class Update:
         self._touched: defaultdict[str, set[int]] = defaultdict(set)
         self._added: set[str] = set()
         self._changes_arpa = False
-        self._words = words(store.settings.order)
         store.execute("create temp table changed_windows as from _store.windows limit 0")
 
     @property
     def _recounts(self) -> bool:
-        return self.changed_tokens > self._recount_above
+        return self._changed_tokens > self._recount_above
 
     def add(self, names: list[str], staged: Staged, append: bool, replace: bool) -> list[Change]:
         """`names` has the corpus of each addition. Only with `append` may a name repeat."""
-        if not replace and (arpa := [n for n in names if self.corpora.get(n, _NEW).arpa_order]):
+        if not replace and (arpa := [n for n in names if self.corpora.get(n, _ABSENT).arpa_order]):
             raise ModelError(
                 f"{arpa[0]!r} is an ARPA corpus, which has no counts to add to: give "
                 f"{option('corpus')} a new name"
             )
-        unchanged = set() if append else self._already_held(names, staged)
+        corpora = [self.corpora.get(name, _ABSENT) for name in names]
+        are_held = [] if append else already_held(self.store, corpora, staged)
+        unchanged = set(compress(names, are_held))
         changes, known = [], set(self.corpora)
         for name, size in zip(names, staged.sizes, strict=True):
             action: Action = "added" if name not in known else "appended" if append else "replaced"
@@ -123,10 +111,10 @@ class Update:
         for name in names:
             self._touch(name, self.corpora[name].tokens)
         gone = {name: self.corpora.pop(name) for name in names}
-        condition, ids = _among([corpus.id for corpus in gone.values()])
+        condition, ids = among([corpus.id for corpus in gone.values()])
         if not self._recounts:
             self.store.execute(
-                f"insert into changed_windows select corpus_id, {self._words}, -count "
+                "insert into changed_windows select * replace (-count as count) "
                 f"from _store.windows where {condition}",
                 ids,
             )
@@ -139,21 +127,14 @@ class Update:
     def remove_sentences(self, name: str, staged: Staged) -> Change:
         """One occurrence of each. A corpus goes with its last sentence."""
         store, corpus, size = self.store, self.corpora[name], staged.sizes[0]
-        ids = {"corpus_id": corpus.id}
-        if missing := store.run("store/sql/missing_sentence", ids).fetchall():
-            lacks_sentences = corpus.has_counts or corpus.arpa_order
-            came_as_counts = ", or it did not come as text" if lacks_sentences else ""
-            raise InputError(
-                f"sentence {missing[0][0]}, {missing[0][1]!r:.80}, is not in the corpus {name!r} "
-                f"that often{came_as_counts}, so nothing was removed: leave it out"
-            )
+        require_sentences(store, name, corpus)
         if size.sentences == corpus.sentences:
             return self.remove([name])[0]
-        self._offer_windows(staged, [corpus.id])
+        offer_windows(store, staged, [corpus.id])
         store.execute("set variable corpus_id = ?", [corpus.id])
         store.run("store/sql/remove_sentences")
         self._resize(name, -size.sentences, -size.tokens, has_counts=False)
-        self._save_sizes([name])
+        save_sizes(store, {name: self.corpora[name]})
         return Change(name, "removed", *size)
 
     def finish(self) -> Delta | None:
@@ -186,7 +167,7 @@ class Update:
     def _touch(self, name: str, tokens: int) -> None:
         self._touched[name].add(self.corpora[name].id)
         self._changes_arpa |= bool(self.corpora[name].arpa_order)
-        self.changed_tokens += tokens
+        self._changed_tokens += tokens
 
     def _follow_kind(self) -> None:
         """A model of ARPA corpora alone has no smoothing, and has views of what they list."""
@@ -208,34 +189,11 @@ class Update:
         self._added.add(name)
         return self.corpora[name]
 
-    def _already_held(self, names: list[str], staged: Staged) -> set[str]:
-        """The corpora that hold exactly what is staged for them."""
-        corpora = [self.corpora.get(name, _NEW) for name in names]
-        ids = [
-            corpus.id if corpus.sentences and (corpus.sentences, corpus.tokens) == size else 0
-            for corpus, size in zip(corpora, staged.sizes, strict=True)
-        ]
-        if not any(ids):
-            return set()
-        step = "store/sql/other_sentences"
-        if not staged.has_sentences or any(it.has_counts for it in compress(corpora, ids)):
-            step = "store/sql/other_windows"
-            self._offer_windows(staged, ids)
-        other = {0, *(id for (id,) in self.store.run(step, {"corpus_ids": ids}).fetchall())}
-        return {name for name, id in zip(names, ids, strict=True) if id not in other}
-
-    def _offer_windows(self, staged: Staged, corpus_ids: list[int]) -> None:
-        self.store.execute(
-            "create or replace temp table offered_windows as from _store.windows limit 0"
-        )
-        for windows in staged.windows(corpus_ids):
-            self.store.execute(f"insert into offered_windows {windows}")
-
     def _insert(self, names: list[str], staged: Staged) -> None:
         """An empty name leaves its addition out."""
         store, ids, last_numbers = self.store, [0] * len(names), [0] * len(names)
         progress.report("Sorting")
-        last = self._last_numbers([name for name in names if name in self.corpora])
+        last = last_sentences(store, {n: self.corpora[n] for n in names if n in self.corpora})
         for place, (name, size) in enumerate(zip(names, staged.sizes, strict=True)):
             if name:
                 ids[place] = (self.corpora.get(name) or self._new_corpus(name)).id
@@ -243,25 +201,13 @@ class Update:
                 last[name] += size.sentences
                 self._added.add(name)
                 self._resize(name, *size, has_counts=not staged.has_sentences)
-        self._save_sizes(list(last))
+        save_sizes(store, {name: self.corpora[name] for name in last})
         tables = ["_store.windows"] if self._recounts else ["_store.windows", "changed_windows"]
         for windows in staged.windows(ids):
             for table in tables:
                 store.execute(f"insert into {table} {windows}")
         if staged.has_sentences:
             store.run("store/sql/keep_sentences", {"corpus_ids": ids, "last_numbers": last_numbers})
-
-    def _last_numbers(self, names: list[str]) -> Counter[str]:
-        """What sentence numbers go on from: a corpus's highest, as some may be gone."""
-        if not names:
-            return Counter()
-        corpora = {name: self.corpora[name] for name in names}
-        condition, ids = _among([corpus.id for corpus in corpora.values()])
-        query = (
-            f"select corpus_id, max(sentence) from _store.sentences where {condition} group by 1"
-        )
-        highest = dict(self.store.execute(query, ids).fetchall())
-        return Counter({n: max(it.sentences, highest.get(it.id, 0)) for n, it in corpora.items()})
 
     def _resize(self, name: str, sentences: int, tokens: int, has_counts: bool) -> None:
         self._touch(name, abs(tokens))
@@ -271,18 +217,6 @@ class Update:
             tokens=old.tokens + tokens,
             has_counts=old.has_counts or has_counts,
         )
-
-    def _save_sizes(self, names: list[str]) -> None:
-        corpora = [self.corpora[name] for name in names]
-        fields = ("id", "sentences", "tokens", "has_counts")
-        columns = {field: [getattr(corpus, field) for corpus in corpora] for field in fields}
-        self.store.run("store/sql/save_sizes", {"name": names, **columns})
-
-
-def _among(corpus_ids: list[int]) -> tuple[str, list[object]]:
-    """A condition and its values. The range lets DuckDB skip other corpora's row groups."""
-    condition = "corpus_id between ? and ? and corpus_id in (select unnest(?::int[]))"
-    return condition, [min(corpus_ids), max(corpus_ids), corpus_ids]
 
 
 def _taken(name: str) -> ModelError:

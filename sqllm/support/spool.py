@@ -40,6 +40,9 @@ class Spool:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         try:
             self._file.close()
         except OSError:  # it could not flush what nobody needs any more

@@ -15,11 +15,12 @@ from sqllm.interop.arpa.reading import ArpaFile, Ngrams
 from sqllm.kernels.compiler import Ids
 from sqllm.lifecycle.creating import creating
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.lifecycle.transaction import check_addition
 from sqllm.lifecycle.writing import updating
 from sqllm.settings import UNK_ID, Settings
 from sqllm.smoothing.registry import IMPORTED
 from sqllm.store.staging import word_ids
-from sqllm.store.update import Update, check_addition
+from sqllm.store.update import Update
 from sqllm.support.arrays import to_arrow
 from sqllm.support.parallel import map_ahead
 from sqllm.support.paths import describe
