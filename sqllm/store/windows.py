@@ -56,17 +56,22 @@ def _runs(store: Store) -> Iterator[tuple[Ids, int, int]]:
     """The word ids of whole sentences, end to end, and the numbers of the first and the last."""
     most_tokens = store.index_memory // _RUN_BYTES_PER_TOKEN
     most_windows = store.index_memory // (8 * store.settings.order + 8)
-    for first, last in store.run("store/sql/runs", [most_tokens]).fetchall():
-        for ids in _within_budget(_word_ids(store, first, last), most_windows):
+    runs = store.run("store/sql/runs", [most_tokens]).fetchall()
+    room = np.empty(max(tokens for *_, tokens in runs), np.int32)  # each run takes it in turn
+    for first, last, tokens in runs:
+        _fetch_ids(store, first, last, room)
+        for ids in _within_budget(room[:tokens], most_windows):
             following = first + int(np.count_nonzero(ids == BOS_ID))
             yield ids, first, following - 1
             first = following
 
 
-def _word_ids(store: Store, first: int, last: int) -> Ids:
+def _fetch_ids(store: Store, first: int, last: int, room: Ids) -> None:
     sentences = store.query(f"select word_ids {_SOME_SENTENCES}", [first, last])
-    batches = sentences.to_arrow_reader(_SENTENCES_PER_READ)
-    return np.concatenate([np.from_dlpack(batch["word_ids"].values) for batch in batches])
+    for batch in sentences.to_arrow_reader(_SENTENCES_PER_READ):
+        ids = np.from_dlpack(batch["word_ids"].values)
+        room[: len(ids)] = ids
+        room = room[len(ids) :]
 
 
 def _within_budget(ids: Ids, most_windows: int) -> list[Ids]:
@@ -106,9 +111,12 @@ def _sorted_slice(
 
 def _in_row_groups(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
     """The same rows. Each insert that ended within a row group would leave a gap in the file."""
-    waiting = next(tables)
+    left_over: list[pa.Table] = []
     for table in tables:
-        if whole := len(waiting) // ROW_GROUP * ROW_GROUP:
-            yield waiting.slice(0, whole).combine_chunks()
-        waiting = pa.concat_tables([waiting.slice(whole), table])
-    yield waiting.combine_chunks()
+        rows = pa.concat_tables([*left_over, table])
+        starts = range(0, len(rows) + 1, ROW_GROUP)
+        *whole, rest = (rows.slice(start, ROW_GROUP).combine_chunks() for start in starts)
+        left_over = [rest]
+        if whole:
+            yield pa.concat_tables(whole)
+    yield from left_over
