@@ -55,3 +55,23 @@ def test_a_dominant_word_is_sorted_in_shorter_runs(build, monkeypatch):
     first_words = [word for (word,) in model.sql("select w1 from _store.windows")]
     assert np.count_nonzero(np.diff(first_words) < 0) + 1 == 4
     assert model.sql("select count from ngrams where ngram = 'a a a'") == [(8000,)]
+
+
+def test_deletions_beyond_the_budget_copy_the_table(build, monkeypatch):
+    lines = random_lines(3, 300, words=20)
+    model, fresh = build(lines[:200], order=3), build(lines[10:200], order=3)
+    described = (
+        "select table_name, column_name, column_default, tables.comment, columns.comment "
+        "from duckdb_tables() as tables join duckdb_columns() as columns "
+        "using (table_oid, table_name) order by all"
+    )
+    monkeypatch.setattr(Store, "index_memory", 1000)
+    with model.transaction():
+        model.add(lines[200:], "other")
+        model.remove("text", lines[:10])
+        model.remove("other")
+    monkeypatch.undo()
+    for query in ("from ngrams order by all", described):
+        assert model.sql(query) == fresh.sql(query)
+    assert model.sql("select max(rowid) + 1 = count(*) from _store.statistics_3") == [(True,)]
+    assert all(finding.ok for finding in model.check())

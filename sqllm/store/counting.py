@@ -6,7 +6,8 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from sqllm.kernels.compiler import Ids
-from sqllm.store.connection import Store
+from sqllm.store.connection import STORE, Store
+from sqllm.store.deleting import delete_rows
 from sqllm.store.ngram_counts import Range, count_ngrams
 from sqllm.support import progress
 from sqllm.support.arrays import to_arrow
@@ -26,13 +27,14 @@ class Changed(NamedTuple):
 
 
 def recount(
-    store: Store, windows: str = "_store.windows", schema: str = "_store", may_trim: bool = True
+    store: Store, windows: str = "_store.windows", schema: str = STORE, may_trim: bool = True
 ) -> None:
     """Fill a schema's statistics with those of all the given windows."""
     names = {"store": schema, "recount": True}
     ranges = count_ngrams(store, windows, may_trim)
     for n in _downwards(store):
-        store.execute(f"delete from {schema}.statistics_{n}")
+        if schema == STORE:
+            delete_rows(store, f"statistics_{n}")
         for first, last in _within_memory(store, ranges, n):
             store.run("store/sql/fill_statistics", {"first": first, "last": last}, n=n, **names)
         store.execute(f"drop table counted_{n}")
@@ -61,7 +63,9 @@ def count_changes(store: Store) -> Changed:
     names = {"store": "_store", "recount": False, "of": ""}
     with store.joining_as_written():
         for n in range(1, store.settings.order + 1):
-            store.run("store/sql/take_statistics", n=n)
+            store.run("store/sql/find_statistics", n=n)
+            # An UPDATE would make DuckDB rewrite every row group that it touched.
+            delete_rows(store, f"statistics_{n}", f"rowid in (select row_id from known_{n})")
         if store.settings.order > _SIMILAR_WORDS:
             store.run("store/sql/similar_windows", n=_SIMILAR_WORDS)
     ngrams = 0

@@ -13,6 +13,7 @@ from sqllm.store import configuration, counting, stored_mixture, views
 from sqllm.store.comparing import already_held, offer_windows, require_sentences
 from sqllm.store.connection import Store
 from sqllm.store.corpora import all_corpora, among, last_sentences, save_sizes
+from sqllm.store.deleting import delete_rows
 from sqllm.store.staging import Staged
 from sqllm.support import progress
 
@@ -121,7 +122,7 @@ class Update:
         arpa_order = max(corpus.arpa_order or 0 for corpus in gone.values())
         listed = (f"listed_{n}" for n in range(1, arpa_order + 1))
         for table in ("windows", "sentences", "corpora", *listed):
-            self.store.execute(f"delete from _store.{table} where {condition}", ids)
+            delete_rows(self.store, table, condition, ids)
         return [Change(name, "removed", it.sentences, it.tokens) for name, it in gone.items()]
 
     def remove_sentences(self, name: str, staged: Staged) -> Change:
@@ -133,6 +134,10 @@ class Update:
         offer_windows(store, staged, [corpus.id])
         store.execute("set variable corpus_id = ?", [corpus.id])
         store.run("store/sql/remove_sentences")
+        for table in ("sentences", "windows"):
+            delete_rows(
+                store, table, f"rowid in (select row_id from taken_{table} where count_left = 0)"
+            )
         self._resize(name, -size.sentences, -size.tokens, has_counts=False)
         save_sizes(store, {name: self.corpora[name]})
         return Change(name, "removed", *size)

@@ -1,9 +1,9 @@
 -- Takes the staged sentences, and their windows in `offered_windows`, out of one corpus.
 --
--- Equal rows give up their counts in turn, the newest first, until enough is taken. The rows that
--- stay keep their places, and so their order.
+-- Equal rows give up their counts in turn, the newest first, until enough is taken. Those with
+-- nothing left are for the caller to delete.
 {% macro take(table, columns, wanted) %}
-create or replace temp table taken as
+create or replace temp table taken_{{ table }} as
 select row_id, count, greatest(sum(count) over turns - wanted, 0)::bigint as count_left
 from (
     select rowid as row_id, * from _store.{{ table }} where corpus_id = getvariable('corpus_id')
@@ -16,10 +16,8 @@ window turns as (partition by held.{{ columns | join(", held.") }} order by row_
 qualify count_left < count;
 
 update _store.{{ table }} as held set count = count_left
-from taken
+from taken_{{ table }}
 where held.rowid = row_id and count_left > 0;
-
-delete from _store.{{ table }} where rowid in (select row_id from taken where count_left = 0);
 {% endmacro %}
 
 {{ take("sentences", ["word_ids"], "sum(count) as wanted from staged_sentences") }}

@@ -1,7 +1,5 @@
--- One row is an n-gram of the changed text, with the change in its count. If it had a row of
--- statistics, that is moved here from the store.
---
--- An UPDATE would make DuckDB rewrite every row group it touched; a DELETE only marks rows.
+-- One row is an n-gram of the changed text, with the change in its count and, if it has a row of
+-- statistics, that row.
 create or replace temp table known_{{ n }} as
 with changes as materialized (
     select {{ words(n) }}, sum(count)::bigint as change
@@ -19,13 +17,13 @@ candidates as (
 ),
 
 -- Finding the rows first spares reading the other columns of all the rest.
-taken as (
-    delete from _store.statistics_{{ n }}
+found as (
+    select rowid as row_id, *
+    from _store.statistics_{{ n }}
     where rowid in (
         select rowid from _store.statistics_{{ n }} semi join candidates using ({{ words(n) }})
     )
-    returning *
 )
 
 from changes
-left join taken using ({{ words(n) }})
+left join found using ({{ words(n) }})
