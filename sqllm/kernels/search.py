@@ -40,7 +40,8 @@ class Search(NamedTuple):
 class _Openers(NamedTuple):
     """Each candidate's first token, and room for what the model says of those on one arc."""
 
-    words: Keys
+    words: Keys  # any word, for a candidate without tokens
+    factors: Floats  # 10 ** weight
     probabilities: Floats
     matched: Keys
 
@@ -144,6 +145,9 @@ def _search(
         words = borrowed(openers.words)[offset : offset + size]
         probabilities = borrowed(openers.probabilities)[:size]
         matched = borrowed(openers.matched)[:size]
+        factors, most = borrowed(openers.factors)[offset : offset + size], 0.0
+        for factor in factors:
+            most = max(most, factor)
         for parent in range(ranges[arcs[arc, START], 0], ranges[arcs[arc, START], 1]):
             if count + size > len(paths):
                 if count + size > MOST_PATHS:
@@ -151,14 +155,16 @@ def _search(
                 storage = _enlarged(storage, count, 2 * (count + size))
                 paths = borrowed(storage)
             floats = paths.view(np.float64)
+            least = 10.0 ** (floor - floats[parent, _SCORE])  # spares most candidates a logarithm
+            if most < least:  # not even a certain word would do, here or for the worse parents
+                break
             context = paths[parent, _WORDS : _WORDS + np.int64(paths[parent, _LENGTH])]
             mix_after(parts, context, words, size, probabilities, matched)
-            least = 10.0 ** (floor - floats[parent, _SCORE])  # spares most candidates a logarithm
             for place in range(size):
                 candidate = at(offset + place)
                 start, stop = token_starts[candidate], token_starts[at(offset + place + 1)]
                 probability = probabilities[place] if start < stop else 1.0
-                if weights[candidate] <= 0 and probability < least:
+                if probability * factors[place] < least:
                     continue
                 _copy(paths, parent, paths, count)
                 path = paths[count]
@@ -188,11 +194,13 @@ def best_readings(
     A lattice that needs too many paths gets no reading. Unknown tokens become `<unk>`, in place.
     """
     tokens, count = candidates.tokens, len(candidates.weights)
-    openers = _Openers(np.empty(count, np.uint64), np.empty(count), np.empty(count, np.uint64))
+    words, factors = np.empty(count, np.uint64), np.empty(count)
+    openers = _Openers(words, factors, np.empty(count), np.empty_like(words))
     for token in range(len(tokens)):
         tokens[token] = as_known(parts[0], tokens[token])
-    for candidate in range(count):  # one without tokens takes any
-        openers.words[candidate] = tokens[min(candidates.token_starts[candidate], len(tokens) - 1)]
+    for candidate in range(count):
+        factors[candidate] = 10.0 ** candidates.weights[candidate]
+        words[candidate] = tokens[min(candidates.token_starts[candidate], len(tokens) - 1)]
     found = Readings([0][:0], [0.0][:0], [0.0][:0], [0][:0], [0][:0], [0][:0])
     for lattice in range(len(arc_starts) - 1):
         own_arcs = arcs[arc_starts[lattice] : arc_starts[lattice + 1]]

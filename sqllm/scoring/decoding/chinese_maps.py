@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import islice, product
+from operator import attrgetter
 
 from sqllm.errors import missing_extra
 from sqllm.scoring.decoding.lattices import Arc, Candidate
@@ -24,9 +25,9 @@ _INSIDE_WORD = "[A-Za-z\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0300-\u036f\u1e00-\u1eff@_
 _PINYIN_RUN = re.compile(f"(?<!{_INSIDE_WORD})[A-Za-zü][a-zü]*(?:['’][a-zü]+)*(?!{_INSIDE_WORD})")
 _LONGEST_SYLLABLE = 6
 _RUNS_KEPT = 2**16
+_END = attrgetter("end")
 
 Sound = tuple[str, ...]  # toneless syllables, with v for ü
-Piece = tuple[int, int, str]  # a syllable's start, end and sound
 
 
 @cache
@@ -47,23 +48,7 @@ class _Sounds:
                 ranks, sound = zip(*reading, strict=True)
                 weight = _RARE_READING * sum(map(bool, ranks))
                 self.words[sound].append(Candidate(word, (word,), weight, word))
-        self._starts = {sound[:size] for sound in self.words for size in range(1, len(sound))}
-
-    def spoken(
-        self, pieces: Sequence[Piece], follows: Callable[[int], Sequence[Piece]]
-    ) -> Iterator[tuple[int, int, Sound]]:
-        """Each run of syllables that some word has, with its start and end."""
-        runs: list[tuple[int, int, Sound]] = [
-            (start, end, (syllable,)) for start, end, syllable in pieces
-        ]
-        while runs:
-            yield from (run for run in runs if run[2] in self.words)
-            runs = [
-                (start, later_end, (*sound, syllable))
-                for start, end, sound in runs
-                if sound in self._starts
-                for _, later_end, syllable in follows(end)
-            ]
+        self.starts = {sound[:size] for sound in self.words for size in range(1, len(sound))}
 
 
 def pinyin_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
@@ -77,26 +62,28 @@ def pinyin_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
 
     def arcs_of(line: str) -> list[Arc]:
         runs = [run for run in _PINYIN_RUN.finditer(line) if cut(run[0], False)]
-        pieces: list[Piece] = []
         is_spaced = len(runs) > 1 and all(len(run[0]) <= _LONGEST_SYLLABLE for run in runs)
-        node_before, after, arcs, done = {}, defaultdict(list), [], 0
+        arcs, done = [], 0
+        # The runs of syllables that end at a node and start some word: first node, start and sound.
+        begun: dict[int, list[tuple[int, int, Sound]]] = {}
         for run in runs:
             offset = run.start()
             if between := line[done:offset].rstrip():
                 arcs.append(Arc(done, done + len(between), as_it_is(between), done))
                 done += len(between)
             for node, start, end, syllable in cut(run[0], is_spaced):
-                pieces.append(piece := (offset + start, offset + end, syllable))
-                node = node_before[piece[0]] = offset + node if node else done
-                after[node].append(piece)
+                node, start, end = offset + node if node else done, offset + start, offset + end
                 if (syllable,) not in sounds.words:  # it is only in longer words
-                    arcs.append(Arc(node, piece[1], as_it_is(line[piece[0] : piece[1]]), piece[0]))
+                    arcs.append(Arc(node, end, as_it_is(line[start:end]), start))
+                for first_node, first, before in ((node, start, ()), *begun.get(node, ())):
+                    if words := sounds.words.get(sound := (*before, syllable)):
+                        arcs.append(Arc(first_node, end, words, first))
+                    if sound in sounds.starts:
+                        begun.setdefault(end, []).append((first_node, first, sound))
             done = run.end()
-        for start, end, sound in sounds.spoken(pieces, after.__getitem__):
-            arcs.append(Arc(node_before[start], end, sounds.words[sound], start))
         if line[done:].strip() and as_it_is(line[done:])[0].tokens:
             arcs.append(Arc(done, len(line), as_it_is(line[done:]), done))
-        return sorted(arcs, key=lambda arc: arc.end)
+        return sorted(arcs, key=_END)
 
     return lambda lines: map(arcs_of, lines)
 
@@ -148,16 +135,21 @@ def homophones_map(tokenizer: Tokenizer, vocabulary: Sequence[str], cost: float)
         for word, start, end in spans:
             arcs.append(Arc(done, end, as_it_is(word), start))
             node_before[start], done = done, end
-        pieces = {
-            found.start(): [(*found.span(), readings[0])]
+        usual = {
+            found.start(): readings[0]
             for found in re.finditer(_HAN, line)
             if (readings := _readings(found[0]))
         }
-        every = [piece for [piece] in pieces.values()]
-        for start, end, sound in sounds.spoken(every, lambda end: pieces.get(end, ())):
-            arcs.append(
-                Arc(node_before.get(start, start), end, alike(line[start:end], sound), start)
-            )
-        return sorted(arcs, key=lambda arc: arc.end)
+        for start, syllable in usual.items():
+            sound: Sound = (syllable,)
+            while True:
+                end = start + len(sound)
+                if sound in sounds.words:
+                    candidates = alike(line[start:end], sound)
+                    arcs.append(Arc(node_before.get(start, start), end, candidates, start))
+                if sound not in sounds.starts or end not in usual:
+                    break
+                sound += (usual[end],)
+        return sorted(arcs, key=_END)
 
     return lambda lines: map(arcs_of, lines, placed_words(tokenizer, lines))
