@@ -53,6 +53,19 @@ def test_score_keeps_a_row_for_each_line(cli, fox):
     assert [10 ** row["log10_prob"] for row in words] == pytest.approx([0.6, 0.35, 0.65])
 
 
+def test_word_scores_come_in_whole_lines_up_to_a_bad_file(cli, fox):
+    Path("texts").mkdir()
+    Path("texts/a.txt").write_text("red fox\n" * 1500)
+    Path("texts/b.txt").write_bytes(b"caf\xe9 noir\n")
+    result = cli("score", fox, "texts", "--words", status=1)
+    assert "b.txt, line 1" in result.stderr
+    assert result.stdout.count("\t</s>\t") == 1500
+    batches = list(Model(fox).word_scores(["red fox"] * 1500))
+    assert len(batches) > 1
+    assert all(batch[-1].word == "</s>" for batch in batches)
+    assert [row.line for batch in batches for row in batch] == sorted([*range(1, 1501)] * 3)
+
+
 def test_perplexity_skips_blank_lines(cli, fox):
     [row] = json_rows(cli("perplexity", fox, "-", "--format", "jsonl", input="\nred fox\n\n"))
     assert list(row.values())[:4] == [1, 3, 0, pytest.approx(-0.864867, abs=1e-6)]
