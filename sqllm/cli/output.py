@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Batches = Iterable[Sequence[Sequence[Any]]]
 
 DECIMALS, LEAST_WITHOUT_EXPONENT = 4, 0.01  # of the numbers in a table
+_FIXED = f".{DECIMALS}f"
 _RAW_IN_JSON = re.compile(f"[{UNPRINTABLE}]")
 _encode_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 
@@ -167,11 +168,10 @@ def _table(columns: Sequence[str], batches: Batches) -> Iterator[list[str]]:
 
 
 def table_cell(value: Any) -> str:
+    if isinstance(value, float):
+        return format(value, ".3e" if 0 < abs(value) < LEAST_WITHOUT_EXPONENT else _FIXED)
     if _is_plain_word(value) or type(value) is int:
         return str(value)
-    if isinstance(value, float):
-        is_tiny = 0 < abs(value) < LEAST_WITHOUT_EXPONENT
-        return f"{value:.3e}" if is_tiny else f"{value:.{DECIMALS}f}"
     if isinstance(value, dict) and all(isinstance(item, float) for item in value.values()):
         return printable(", ".join(f"{key} {item:.3g}" for key, item in value.items()))
     return printable(_text(value))

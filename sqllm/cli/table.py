@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cache
-from itertools import zip_longest
+from itertools import repeat, zip_longest
 
 from rich.cells import cell_len, chop_cells
 from rich.console import Console
@@ -41,16 +41,18 @@ class Table:
 
     def padded(self, columns: Sequence[Sequence[str]]) -> tuple[list[str], list[list[str]]]:
         """For a table without a window: the heading if it is due, and each column's cells."""
-        widths = self._wanted = [
-            max(width, *map(_width, cells))
-            for width, cells in zip(self._wanted, columns, strict=True)
-        ]
-        padded = [
-            [_padded(cell, width, kind) for cell in cells]
-            for cells, width, kind in zip(columns, widths, self._kinds, strict=True)
-        ]
+        padded = []
+        for place, cells in enumerate(columns):
+            is_ascii, kind = all(map(str.isascii, cells)), self._kinds[place]
+            width = max(self._wanted[place], max(map(len if is_ascii else _width, cells)))
+            self._wanted[place] = width
+            if is_ascii:  # the same, sooner
+                pad = str.rjust if kind in _ALIGNED_RIGHT else str.ljust
+                padded.append(list(map(pad, cells, repeat(width))))
+            else:
+                padded.append([_padded(cell, width, kind) for cell in cells])
         padded[-1] = list(map(str.rstrip, padded[-1]))
-        return self._heading(widths), padded
+        return self._heading(self._wanted), padded
 
     def _heading(self, widths: list[int]) -> list[str]:
         if self._has_begun:

@@ -22,7 +22,7 @@ Integers = NDArray[np.int64]
 Ids = NDArray[np.int32]
 Floats = NDArray[np.float64]
 
-# A literal True would make Numba compile a second copy of the kernel that it is passed to.
+# A literal True can make Numba compile a second copy of the kernel that it is passed to.
 TRUE, FALSE = cast(bool, np.True_), cast(bool, np.False_)
 
 

@@ -1,5 +1,6 @@
 """Scores of single words, and the reasons for them."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -23,6 +24,7 @@ from sqllm.text.tokenizers import spelled, verbatim
 
 Result = TypeVar("Result")
 _MOST_THREADS = 4  # each holds a batch, and more would only wait for whoever takes the results
+_ROWS_AT_ONCE = 2000  # more would live long enough to set off full garbage collections
 
 
 class WordScore(NamedTuple):
@@ -58,8 +60,15 @@ def map_batches(
 
 
 def word_scores(scorer: Scorer, text: Text) -> Iterator[list[WordScore]]:
+    """Each batch has whole lines."""
     for columns in word_columns(scorer, text):
-        yield as_rows(WordScore, (column.tolist() for column in columns))
+        values = [column.tolist() for column in columns]
+        lines, start = values[0], 0
+        while start < len(lines):
+            last_line = lines[min(start + _ROWS_AT_ONCE, len(lines)) - 1]
+            end = bisect_right(lines, last_line, start)
+            yield as_rows(WordScore, (column[start:end] for column in values))
+            start = end
 
 
 def word_columns(scorer: Scorer, text: Text) -> Iterator[list[Column]]:

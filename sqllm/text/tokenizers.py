@@ -53,21 +53,14 @@ class Tokenizer:
         self._steps = normalizing_steps(settings)
         self._ascii_steps = [str.lower] * settings.lowercase
         self._has_noticed = False
+        self.normalizes = bool(self._steps)
+        self.segments = self.segmenter is not None  # whether a statistical model cuts the text
         self.has_pieces = name in FROM_FILES
         self.splits_words = name == "char"
         # A byte-level tokenizer would cut the spelling of its own pieces into others.
         self.needs_own_pieces = name == "huggingface"
         whole = self.segmenter.pieces if self.segmenter and self.needs_own_pieces else ()
         self.is_own_piece = frozenset(whole).__contains__
-
-    @property
-    def segments(self) -> bool:
-        """Whether a statistical model cuts the text."""
-        return self.segmenter is not None
-
-    @property
-    def normalizes(self) -> bool:
-        return bool(self._steps)
 
     def normalize(self, token: str) -> str:
         for step in self._steps:
