@@ -9,7 +9,6 @@ import hashlib
 import os
 import pickle
 import sys
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -19,11 +18,10 @@ from typing import Any, cast
 import numba
 from numba.core.bytecode import FunctionIdentity
 
-_KERNELS = Path(__file__).parent
+from sqllm.support import caches
+
 # A kernel takes in its callees, and the values of the constants that it uses.
-_SOURCES = [*sorted(_KERNELS.glob("*.py")), _KERNELS.parent / "settings.py"]
-_SOURCES_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).digest()
-_CHECKSUM_BYTES = len(_SOURCES_DIGEST)
+_SOURCES_DIGEST = caches.digest("kernels/*.py", "settings.py")
 
 # Numba tells a kernel's variants apart by a counter that starts again in each process. Two that
 # were compiled in different processes could share a symbol, and one would run in the other's place.
@@ -36,7 +34,7 @@ def keep_on_disk(dispatcher: Any, on_miss: Callable[[], None] = lambda: None) ->
 
 
 class _DiskCache:
-    """A file for each signature: a checksum of the sources and the code, then the code."""
+    """A file for each signature."""
 
     def __init__(self, dispatcher: Any, on_miss: Callable[[], None]) -> None:
         self._function, self._options = dispatcher.py_func, dispatcher.targetoptions
@@ -46,24 +44,21 @@ class _DiskCache:
         return getattr(self._empty_cache, name)
 
     def load_overload(self, *arguments: Any, **named: Any) -> Any:
-        for folder in _folders():
-            with suppress(Exception):
-                if compiled := self._load(folder, *arguments, **named):
-                    return compiled
+        with suppress(Exception):
+            if compiled := self._load(*arguments, **named):
+                return compiled
         self._on_miss()
         return None
 
     def save_overload(self, *arguments: Any, **named: Any) -> None:
         with suppress(Exception):
-            self._save(_folders()[-1], *arguments, **named)
+            self._save(*arguments, **named)
 
-    def _load(self, folder: Path, signature: Any, context: Any) -> Any:
+    def _load(self, signature: Any, context: Any) -> Any:
         from numba.core.compiler import CompileResult
         from numba.core.runtime import rtsys
 
-        stored = (folder / self._file_name(signature, context)).read_bytes()
-        checksum, code = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
-        if checksum != self._checksum(code):
+        if not (code := caches.load(self._file_name(signature, context), self._sources)):
             return None
         stored_signature, parts = pickle.loads(code)
         if stored_signature != signature:
@@ -71,7 +66,7 @@ class _DiskCache:
         rtsys.initialize(context)
         return CompileResult._rebuild(context, *parts)
 
-    def _save(self, folder: Path, signature: Any, compiled: Any) -> None:
+    def _save(self, signature: Any, compiled: Any) -> None:
         from numba.core.serialize import dumps
 
         if compiled.library.has_dynamic_globals:  # addresses that hold in this process alone
@@ -80,12 +75,7 @@ class _DiskCache:
         # the helper was compiled from.
         *parts, environments = compiled._replace(type_annotation=None)._reduce()
         code = dumps((signature, [*parts, [each for each in environments if each.consts]]))
-        draft = folder / f"{uuid.uuid4().hex}.tmp"
-        try:
-            draft.write_bytes(self._checksum(code) + code)
-            draft.replace(folder / self._file_name(signature, compiled.target_context))
-        finally:
-            draft.unlink(missing_ok=True)
+        caches.save(self._file_name(signature, compiled.target_context), self._sources, code)
 
     def _file_name(self, signature: Any, context: Any) -> str:
         function = self._function
@@ -93,32 +83,13 @@ class _DiskCache:
         enclosed = pickle.dumps([getattr(value, "__qualname__", value) for value in cells])
         platform = sys.version, numba.__version__, context.codegen().magic_tuple()
         variant = repr((function.__qualname__, enclosed, self._options, signature, platform))
-        return f"{function.__module__}.{function.__name__}-{_short_hash(variant)}.nbc"
+        return f"{function.__module__}.{function.__name__}-{caches.short_hash(variant)}.nbc"
 
-    def _checksum(self, code: bytes) -> bytes:
-        return hashlib.sha256(_sources(self._function.__code__.co_filename) + code).digest()
+    @property
+    def _sources(self) -> bytes:
+        return _sources_of(self._function.__code__.co_filename)
 
 
 @cache
-def _sources(file: str) -> bytes:
+def _sources_of(file: str) -> bytes:
     return _SOURCES_DIGEST + hashlib.sha256(Path(file).read_bytes()).digest()
-
-
-@cache
-def _folders() -> list[Path]:
-    """Where to look, in order. Only the last can be written to, if any can."""
-    own = f"sqllm-{_short_hash(str(_KERNELS))}"
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folders = [_KERNELS / "__pycache__", Path(home, "numba", own)]
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
-        folders.insert(0, Path(chosen, own))
-    for place, folder in enumerate(folders, 1):
-        with suppress(OSError):
-            folder.mkdir(parents=True, exist_ok=True)
-        if os.access(folder, os.W_OK):
-            return folders[:place]
-    return folders
-
-
-def _short_hash(text: str) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:16]
