@@ -55,6 +55,12 @@ def upgrade() -> None:
         "One row is a corpus: text that was added under one name, or an ARPA file.",
         schema="_store",
     )
+    op.create_table_comment(
+        "windows",
+        "One row is a window: a token with those that follow it in its sentence, up to the model's "
+        "order. An n-gram's count is the sum of the counts of the windows that start with it.",
+        schema="_store",
+    )
     op.create_table_comment("alembic_version", "The file's format, in one row.", schema="_store")
     for n in range(1, MAX_ORDER + 1):
         name, comment = f"listed_{n}", f"One row is a {n}-gram that an ARPA corpus lists."

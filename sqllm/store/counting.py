@@ -38,7 +38,7 @@ def recount(
         for first, last in _within_memory(store, ranges, n):
             store.run("store/sql/fill_statistics", {"first": first, "last": last}, n=n, **names)
         store.execute(f"drop table counted_{n}")
-    _summarize(store, windows=windows, **names)
+    _update_totals(store, windows=windows, **names)
 
 
 def count_into_temp(store: Store, corpus_ids: Sequence[int] | None, classes: int = 0) -> None:
@@ -60,7 +60,7 @@ def in_classes(store: Store, windows: str, classes: int) -> str:
 
 def count_changes(store: Store) -> Changed:
     """Apply the signed windows in `changed_windows` to the store's statistics."""
-    names = {"store": "_store", "recount": False, "of": ""}
+    names = {"store": STORE, "recount": False, "of": ""}
     with store.joining_as_written():
         for n in range(1, store.settings.order + 1):
             store.run("store/sql/find_statistics", n=n)
@@ -75,7 +75,7 @@ def count_changes(store: Store) -> Changed:
         ngrams += store.run("store/sql/count_changes", n=n, windows=windows).fetchall()[0][0]
         store.run("store/sql/change_statistics", None, n=n, **names)
         store.execute(f"insert into _store.statistics_{n} from changed_{n}")
-    _summarize(store, windows="changed_windows", **names)
+    _update_totals(store, windows="changed_windows", **names)
     return Changed("counted", "changed", ngrams)
 
 
@@ -118,6 +118,6 @@ def _downwards(store: Store) -> Iterator[int]:
             yield n
 
 
-def _summarize(store: Store, /, **names: object) -> None:
+def _update_totals(store: Store, /, **names: object) -> None:
     store.run("store/sql/occurrences", None, **names)
     store.run("store/sql/counts_of_counts", None, **names)

@@ -53,7 +53,7 @@ def _batches(store: Store, windows: str, ranges: list[Range]) -> Iterator[str]:
 
 
 def _trimmed(store: Store, batches: Iterator[str]) -> Iterator[str]:
-    """The same repeated n-grams in a third of the rows. Each relation is good until the next."""
+    """The same repeated n-grams in far fewer rows. Each relation is good until the next."""
     ids = ", ".join(f"coalesce({w}, {NO_WORD})" for w in words(store.settings.order).split(", "))
     tables = (
         store.query(f"select {ids}, count from {batch}").to_arrow_table() for batch in batches

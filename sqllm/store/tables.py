@@ -118,8 +118,8 @@ def _define_corpora(metadata: MetaData, order: int) -> None:
     define_table(
         metadata,
         "windows",
-        "One row is a token with those that follow it in its sentence, up to the model's order. "
-        "An n-gram occurs once for each window that starts with it.",
+        "One row is a window: a token with those that follow it in its sentence, up to the model's "
+        "order. An n-gram's count is the sum of the counts of the windows that start with it.",
         corpus_id=Integer,
         **_words(order),
         count=BigInteger,

@@ -1,6 +1,6 @@
 """Lays the staged sentences out as sorted windows: each token, with those that follow it.
 
-Sorting brings equal n-grams together, which makes the table small and quick to count and search.
+Equal windows share a row and equal n-grams are neighbours, which makes the table small and quick.
 NumPy sorts packed ids in less than half of the time that DuckDB takes.
 """
 
@@ -69,7 +69,7 @@ def _runs(store: Store) -> Iterator[tuple[Ids, int, int]]:
 def _fetch_ids(store: Store, first: int, last: int, room: Ids) -> None:
     sentences = store.query(f"select word_ids {_SOME_SENTENCES}", [first, last])
     for batch in sentences.to_arrow_reader(_SENTENCES_PER_READ):
-        ids = np.from_dlpack(batch["word_ids"].values)
+        ids = np.from_dlpack(batch["word_ids"].flatten())
         room[: len(ids)] = ids
         room = room[len(ids) :]
 
