@@ -16,7 +16,7 @@ from sqllm.kernels.parts import UNSEEN
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.prediction import Distributions
-from sqllm.settings import BOS, EOS, MAX_ORDER, STATISTICS
+from sqllm.settings import EOS, MAX_ORDER, STATISTICS
 from sqllm.store import views
 from sqllm.store.connection import STORE, Store
 from sqllm.store.counting import count_into_temp
@@ -112,9 +112,8 @@ def _check_sums(files: ModelFiles, store: Store) -> Finding:
     if not choice.method.sums_to_one:
         return Finding("sums", True, f"not expected of {choice.method.name}")
     distributions = Distributions.of(snapshot, Mixture.of(snapshot, choice))
-    bos = distributions.lexicon.rank(BOS)
     error = max(
-        abs(np.delete(distributions.of_all_words(history), bos).sum() - 1)
+        abs(distributions.of_all_words(history).sum() - 1)
         for history in _histories(store, distributions)
     )
     detail = f"sampled histories sum to 1 within {error:.0e}"

@@ -18,11 +18,12 @@ class Groupings(NamedTuple):
 
 
 class Gate(NamedTuple):
-    # Features of the history mean something else under another smoothing or order.
+    """The coefficients hold for one smoothing and order, as a history's features depend on both."""
+
     smoothing: str
     order: int
     coefficients: Coefficients
-    otherwise: Coefficients  # which use none of those features
+    otherwise: Coefficients  # for any other smoothing or order: they use no such feature
 
 
 def groupings_of(fitted: Fitted) -> Groupings:

@@ -210,3 +210,16 @@ def test_a_cache_is_fitted_only_for_the_default(build):
     model.configure("smoothing", "mle")
     with pytest.raises(OptionError, match="impossible"):
         model.tune(["never"], cache=True)
+
+
+def test_what_one_reader_observes_or_generates_reaches_no_other(build):
+    model = build("a b / a c")
+    first, second = model.with_cache(), model.with_cache()
+    fresh = model.predict("a", 0, cache=True)
+    first.observe("a Zed Zed")
+    sampled = model.generate(count=5, seed=0, cache=True)
+    assert "Zed" in dict(first.predict("a", 0))
+    assert second.predict("a", 0) == model.predict("a", 0, cache=True) == fresh
+    assert model.generate(count=5, seed=0, cache=True) == sampled
+    first.clear()
+    assert first.predict("a", 0) == fresh

@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import kenlm
+from adapting import by_position
 from builds import Models
 from measuring import Bench, duration, heading, once, row, versus, warm
 from pypinyin import Style, lazy_pinyin, pinyin
@@ -31,14 +32,6 @@ def run_all(bench: Bench) -> None:
     distributions(bench)
 
 
-def by_position(bench: Bench, name: str) -> tuple[Path, list[str], list[str]]:
-    """90% to train on, 5% to tune on and 5% to test on."""
-    lines = bench.lines(name)
-    first, second = len(lines) * 18 // 20, len(lines) * 19 // 20
-    (train := bench.work / f"{Path(name).stem}.start.txt").write_text("\n".join(lines[:first]))
-    return train, lines[first:second], lines[second:]
-
-
 def texts(model: Model, lines: list[str], map_: str, **options: Any) -> list[str]:
     return model.decode(lines, map_, **options).arrow()["text"].to_pylist()
 
@@ -50,6 +43,7 @@ def accuracy(found: list[Any], right: list[Any]) -> str:
 
 def chinese(bench: Bench) -> None:
     train, dev, test = by_position(bench, "zh/news_pd1998.raw.txt")
+    dev, test = bench.lines(dev), bench.lines(test)
     characters = Models(bench, train, 4, "standard")
     model, words = characters.ours(), Models(bench, train, 3, "jieba").ours()
     clauses = HAN.findall("\n".join(test))[:CLAUSES]
@@ -113,7 +107,7 @@ def homophones(
 
 def case(bench: Bench) -> None:
     train, _, test = by_position(bench, "en/sotu.txt")
-    model = Models(bench, train, 3).ours()
+    model, test = Models(bench, train, 3).ours(), bench.lines(test)
     spellings = Counter(dict(model.sql("from vocabulary")))
     commonest = {word.lower(): word for word, _ in reversed(spellings.most_common())}
     lowered, right = [line.lower() for line in test], [line.split() for line in test]

@@ -38,8 +38,8 @@ class Overlap(NamedTuple):
 
     def rows(self, text: Text) -> Iterator[Rows]:
         """There is always a batch, so that the columns are known."""
-        none = Records([], [], []), dict.fromkeys(MEASURES, np.zeros(0, np.int64))
-        for batch, measures in chain(self._measured(record_batches(text, whole=False)), [none]):
+        empty = Records([], [], []), dict.fromkeys(MEASURES, np.zeros(0, np.int64))
+        for batch, measures in chain(self._measured(record_batches(text, whole=False)), [empty]):
             texts = pa.array([record.rstrip("\r\n") for record in batch.texts], pa.string())
             yield Rows.of({"line": np.array(batch.numbers, np.int64), **measures, "text": texts})
 

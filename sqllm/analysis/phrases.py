@@ -34,7 +34,7 @@ class Phrases:
         return self._joined(pattern, tokens + self._tokens_with_signs(between))
 
     def _tokens_with_signs(self, text: str) -> list[str]:
-        """Cut the text without its backslashes, and put them back."""
+        """Tokenize the text without the backslashes before `_` and `*`, then put them back."""
         typed = iter(_SIGN_AS_TYPED.findall(text))
         tokens = self._tokens(_SIGN_AS_TYPED.sub(lambda sign: sign[0][-1], text))
         return [_SIGN.sub(lambda sign: next(typed, f"\\{sign[0]}"), token) for token in tokens]

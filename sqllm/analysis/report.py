@@ -30,12 +30,12 @@ from sqllm.support.rows import Rows
 _ROWS = 15
 _MOST_CORPORA = 24
 _MIN_COUNT = 5  # of a collocation
-_FAR = 2  # times the best perplexity at the same order
+_MOST_TIMES_BEST = 2  # a perplexity is plotted up to so many times the best at its order
 
 Data = TypeVar("Data")
 
 
-class Tested(NamedTuple):
+class TestResults(NamedTuple):
     evaluation: Evaluation
     comparisons: list[Comparison]
 
@@ -47,15 +47,15 @@ def require_plotting() -> None:
         raise missing_extra("the report", "matplotlib", "report") from None
 
 
-def try_on(
+def evaluate_methods(
     provider: ScorerProvider, lines: list[str], order: int, corpus: Patterns | None
-) -> Tested:
+) -> TestResults:
     options: ScoringOptions = {} if corpus is None else {"corpus": corpus}
     evaluation = evaluate(provider.scorer(options), lines)
-    return Tested(evaluation, list(compare(provider, lines, order, options)))
+    return TestResults(evaluation, list(compare(provider, lines, order, options)))
 
 
-def render(store: Store, corpus: Patterns | None, tested: Tested | None) -> str:
+def render(store: Store, corpus: Patterns | None, tested: TestResults | None) -> str:
     facts, corpora = describe(store), all_corpora(store)
     names = chosen(store, corpus) or text_corpora(corpora)
     corpus = None if len(names) == len(corpora) else names  # the counts of all are at hand
@@ -118,7 +118,7 @@ def _discounts(axes: Any, rows: list[dict[str, Any]]) -> None:
 
 
 def _perplexities(axes: Any, comparisons: list[Comparison]) -> None:
-    """A method that is far worse than the others leaves the plot, so that those stay apart."""
+    """A method that is far worse than the others leaves the plot, or the rest would merge."""
     from matplotlib.ticker import LogFormatter
 
     shown = [row for row in comparisons if not row.note]
@@ -127,7 +127,9 @@ def _perplexities(axes: Any, comparisons: list[Comparison]) -> None:
         by_order = {row.order: row.perplexity for row in group}
         axes.semilogy(list(by_order), list(by_order.values()), "o-", ms=4, label=name)
         best |= {n: min(value, best.get(n, value)) for n, value in by_order.items()}
-    if near := [row.perplexity for row in shown if row.perplexity <= _FAR * best[row.order]]:
+    if near := [
+        row.perplexity for row in shown if row.perplexity <= _MOST_TIMES_BEST * best[row.order]
+    ]:
         axes.set(xticks=list(best), ylim=(min(near) / 1.1, max(near) * 1.1))
     axes.yaxis.set_major_formatter(LogFormatter())
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 1)))

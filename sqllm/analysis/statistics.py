@@ -9,7 +9,7 @@ from sqllm.store.corpora import all_corpora
 from sqllm.store.views import own_view
 from sqllm.support.rows import Rows
 
-_AMPLE = 50  # times the rows wanted, as `words_only` may leave many out
+_NGRAMS_PER_ROW = 50  # how many are read for each row wanted, as `words_only` may leave many out
 
 
 def ngrams(store: Store, n: int, corpus: Patterns | None, top: int, words_only: bool) -> Rows:
@@ -26,14 +26,17 @@ def ngrams(store: Store, n: int, corpus: Patterns | None, top: int, words_only: 
 
 
 def _least_counts(store: Store, n: int, top: int | None, is_pooled: bool) -> list[int]:
-    """Counts that the top rows may all reach, highest first. Most n-grams need not be spelled."""
+    """Minimum counts to try in turn, until one gives enough rows.
+
+    Spelling n-grams is the slow part, and a high minimum spares most of them.
+    """
     if top is None:
         return [1]
     query = (
         f"select count from {own_view(store, 'counts_of_counts')} where n = ? "
         "qualify sum(ngrams) over (order by count desc) >= ? order by count desc limit 1"
     )
-    ample = is_pooled and store.value(query, [n, _AMPLE * min(top, MAX_NGRAMS)])
+    ample = is_pooled and store.value(query, [n, _NGRAMS_PER_ROW * min(top, MAX_NGRAMS)])
     return sorted({ample or 1, 2, 1}, reverse=True)
 
 

@@ -148,7 +148,9 @@ class StatisticsMethods(OpenedModel):
         with open_output(Path(path), self.path, ".html", ".htm") as output:
             tested = None
             if test is not None:
-                tested = report.try_on(self._provider, all_records(test), self.order, corpus)
+                tested = report.evaluate_methods(
+                    self._provider, all_records(test), self.order, corpus
+                )
             with self._files.reading() as store:
                 store.require_counts("a report")
                 output.write(report.render(store, corpus, tested).encode())

@@ -22,9 +22,9 @@ from sqllm.text.records import Layout
 from sqllm.text.sources import Text, record_batches
 from sqllm.text.tokenizers import Encoded
 
-# The gate until one is tuned: for each part, a constant and coefficients for its own features.
-# It was fitted to English, Chinese and Spanish text, a quarter of it shuffled. The first part was
-# then given its weight in long text from the start, so that a name counts as soon as it is read.
+# The gate until one is tuned: for each part, a constant and coefficients for its own two features.
+# It was fitted to English, Chinese and Spanish text, a quarter of it shuffled. The first part's
+# weight was then made not to grow with the text read, so that a name counts from its first use.
 _OWN = [
     *([-3.2, 0.0, 0.22], [-21.12, 1.72, 0.03]),
     *([-4.19, 0.8, 2.93], [-3.93, 0.35, 2.04]),
@@ -38,7 +38,7 @@ BUILT_IN: Coefficients = [
 _PIECE_BYTES = 2**15
 
 
-class Heard(NamedTuple):
+class Uncached(NamedTuple):
     """Tokens, and what the mixture alone makes of them."""
 
     tokens: Tokens
@@ -47,13 +47,13 @@ class Heard(NamedTuple):
     features: Features  # of the word parts
 
 
-def hear(mixture: Mixture, tokens: Tokens) -> Heard:
+def without_cache(mixture: Mixture, tokens: Tokens) -> Uncached:
     words = mixture.keys(tokens)
-    return Heard(tokens, words, *mixture.look_up_described(words.copy(), tokens.depths))
+    return Uncached(tokens, words, *mixture.look_up_described(words.copy(), tokens.depths))
 
 
 class Cache:
-    """Of a fixed size. It is for one thread at a time."""
+    """The n-grams of the latest tokens, in a fixed space. It is for one thread at a time."""
 
     def __init__(self, seed: int) -> None:
         self._seed, self._state = seed, np.empty(1, recent.CACHE)
@@ -65,26 +65,28 @@ class Cache:
         twin._state.view(np.uint8)[:used] = self._state.view(np.uint8)[:used]
         return twin
 
-    def read(self, heard: Heard, runs_on: bool = True, count: int | None = None) -> Evidence:
+    def read(self, uncached: Uncached, runs_on: bool = True, count: int | None = None) -> Evidence:
         """Take in all the tokens, or the first `count`. Gives the evidence for each, as it came.
 
         Without `runs_on`, each record is a document of its own.
         """
-        shape = 1 + recent.CACHE_PARTS, len(heard.words)
+        shape = 1 + recent.CACHE_PARTS, len(uncached.words)
         by_part, offers = np.zeros(shape), np.zeros(shape)
-        by_part[0], offers[0] = heard.lookup.probabilities, 1
+        by_part[0], offers[0] = uncached.lookup.probabilities, 1
         own = np.zeros((recent.CACHE_FEATURES, shape[1]), np.float32)
-        features = np.concatenate([own, heard.features])
-        starts = heard.tokens.firsts[: 0 if runs_on else -1]
-        given = heard.words[:count], heard.tokens.depths, by_part[0], starts, self._seed
+        features = np.concatenate([own, uncached.features])
+        starts = uncached.tokens.firsts[: 0 if runs_on else -1]
+        given = uncached.words[:count], uncached.tokens.depths, by_part[0], starts, self._seed
         recent.read(self._state, *given, by_part[1:], features, offers[1:])
         return Evidence(by_part, features, offers)
 
-    def before_last(self, heard: Heard, gate: Floats) -> tuple[float, Integers, Floats]:
-        """Take in all tokens but the last. For its place, gives the mixture's weight, the words
-        that the cache offers, as how many tokens ago they came, and what it adds for each.
+    def before_last(self, uncached: Uncached, gate: Floats) -> tuple[float, Integers, Floats]:
+        """Take in all tokens but the last, and predict the word in its place.
+
+        Gives the mixture's weight, how many tokens ago each cached word came, and the probability
+        that the cache adds for each of those words.
         """
-        evidence, depth = self.read(heard, count=-1), int(heard.tokens.depths[-1])
+        evidence, depth = self.read(uncached, count=-1), int(uncached.tokens.depths[-1])
         features, weights = evidence.features[:, -1:].copy(), evidence.offers[:, -1:].copy()
         recent.describe_next(self._state, depth, features, weights[1:])
         weigh(gate, features, weights)
@@ -112,21 +114,21 @@ class CachingScorer(Scorer):
         cache = self._cache or Cache(self.mixture.seed)
         return lambda layout: self.using(cache, self._runs_on and layout.runs_on)
 
-    def evidence(self, heard: Heard) -> Evidence:
-        return (self._cache or Cache(self.mixture.seed)).read(heard, self._runs_on)
+    def evidence(self, uncached: Uncached) -> Evidence:
+        return (self._cache or Cache(self.mixture.seed)).read(uncached, self._runs_on)
 
     def look_up(self, tokens: Tokens) -> Lookup:
-        return self._look_up(hear(self.mixture, tokens))
+        return self._look_up(without_cache(self.mixture, tokens))
 
     def by_part(self, tokens: Tokens) -> dict[str, Floats]:
-        heard = hear(self.mixture, tokens)
-        weight, cached = self._weighed(heard)
+        uncached = without_cache(self.mixture, tokens)
+        weight, cached = self._weighed(uncached)
         parts = {label: weight * each for label, each in self.mixture.by_part(tokens).items()}
         return {**parts, _free_label(parts): cached}
 
     def score(self, text: str, bos: bool, eos: bool) -> float:
-        heard = self._hear(self.tokenizer.encode_all([text]), bos, eos, keep_blank=True)
-        return float(self._add_up(heard, bos)[0, [LOG10_KNOWN, LOG10_UNKNOWN]].sum())
+        uncached = self._uncached(self.tokenizer.encode_all([text]), bos, eos, keep_blank=True)
+        return float(self._add_up(uncached, bos)[0, [LOG10_KNOWN, LOG10_UNKNOWN]].sum())
 
     def quick_prob(self, word: str, history: str | Sequence[str]) -> float:
         return -1  # the kernel knows no cache
@@ -135,46 +137,48 @@ class CachingScorer(Scorer):
         self, text: Text, bos: bool = True, eos: bool = True, keep_blank: bool = True
     ) -> Iterator[Floats]:
         """Threads work ahead with the mixture, and this one follows with the cache."""
-        reader, listen = self.reader(), partial(self._hear, bos=bos, eos=eos, keep_blank=keep_blank)
+        reader = self.reader()
+        look_up = partial(self._uncached, bos=bos, eos=eos, keep_blank=keep_blank)
         for batch in record_batches(text, whole=False):
             scorer, pieces = reader(batch.layout), _pieces(self.tokenizer.encode_all(batch.texts))
-            for heard in map_ahead(listen, pieces, self.threads, ahead=2 * self.threads):
-                yield scorer._add_up(heard, bos)
+            for uncached in map_ahead(look_up, pieces, self.threads, ahead=2 * self.threads):
+                yield scorer._add_up(uncached, bos)
 
     def totals_of(self, words: Keys, tokens: Tokens) -> Floats:
-        return self._add_up(hear(self.mixture, tokens), bos=True)
+        return self._add_up(without_cache(self.mixture, tokens), bos=True)
 
-    def _hear(self, encoded: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Heard:
-        return hear(self.mixture, self.tokenizer.split(encoded, bos, eos, keep_blank))
+    def _uncached(self, encoded: Encoded, bos: bool, eos: bool, keep_blank: bool) -> Uncached:
+        return without_cache(self.mixture, self.tokenizer.split(encoded, bos, eos, keep_blank))
 
-    def _weighed(self, heard: Heard) -> tuple[Floats, Floats]:
+    def _weighed(self, uncached: Uncached) -> tuple[Floats, Floats]:
         """The mixture's weight at each token, and what the cache adds."""
-        evidence = self.evidence(heard)
+        evidence = self.evidence(uncached)
         weights = evidence.weights(self.gate)
         weight, cached = weights[0], blend(weights[1:], evidence.by_part[1:])
         # A word outside the vocabulary is read as itself or as <unk>, whichever is likelier.
-        outside = np.flatnonzero(heard.words != heard.lookup.words)
-        as_itself = cached[outside] > weight[outside] * heard.lookup.probabilities[outside]
+        outside = np.flatnonzero(uncached.words != uncached.lookup.words)
+        as_itself = cached[outside] > weight[outside] * uncached.lookup.probabilities[outside]
         weight[outside[as_itself]] = cached[outside[~as_itself]] = 0
         return weight, cached
 
-    def _look_up(self, heard: Heard) -> Lookup:
-        weight, cached = self._weighed(heard)
-        return heard.lookup._replace(probabilities=weight * heard.lookup.probabilities + cached)
+    def _look_up(self, uncached: Uncached) -> Lookup:
+        (weight, cached), lookup = self._weighed(uncached), uncached.lookup
+        return lookup._replace(probabilities=weight * lookup.probabilities + cached)
 
-    def _add_up(self, heard: Heard, bos: bool) -> Floats:
-        (words, probabilities, _), (*_, depths, firsts) = self._look_up(heard), heard.tokens
+    def _add_up(self, uncached: Uncached, bos: bool) -> Floats:
+        (words, probabilities, _), (*_, depths, firsts) = self._look_up(uncached), uncached.tokens
         totals = np.empty((len(firsts) - 1, TOTALS))
         add_up(probabilities, words, depths, firsts, bool(bos), self.mixture.seed, totals)
         return totals
 
 
 def _free_label(parts: dict[str, Floats]) -> str:
+    """The cache's label, unless a corpus has that name."""
     return f"({CACHE})" if CACHE in parts else CACHE
 
 
 def _pieces(encoded: Encoded) -> list[Encoded]:
-    """Runs of whole records, whose features fit a core's cache."""
+    """Runs of whole records, small enough for their features to stay in the processor's cache."""
     text, bounds = encoded
     cuts = bounds.searchsorted(np.arange(bounds[0], bounds[-1], _PIECE_BYTES))
     edges = sorted({0, *cuts.tolist(), len(bounds) - 1})

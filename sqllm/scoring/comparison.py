@@ -46,7 +46,7 @@ def compare(
 
 
 def _with_additions(provider: ScorerProvider, options: ScoringOptions) -> list[ScoringOptions]:
-    """Classes, the cache and both, as far as they are tuned or asked for."""
+    """Options for rows with classes, the cache and both, where those are tuned or asked for."""
     scorer = provider.scorer({**options, "cache": True})
     assert isinstance(scorer, CachingScorer)
     has_cache = scorer.is_tuned if options.get("cache") is None else options["cache"]

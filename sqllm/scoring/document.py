@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from sqllm.kernels.compiler import Integers
 from sqllm.kernels.recent import CAPACITY
 from sqllm.kernels.splitting import Tokens
-from sqllm.scoring.cache import Cache, CachingScorer, hear
+from sqllm.scoring.cache import Cache, CachingScorer, without_cache
 from sqllm.scoring.prediction import Distributions, NextWords, Predictor
 from sqllm.scoring.words import log10
 from sqllm.settings import BOS, EOS, MAX_ORDER
@@ -40,9 +40,9 @@ class Document(Predictor):
         return self._scorer.using(self._cache.fork())
 
     def read(self, tokens: Tokens) -> None:
-        words, heard = spelled(tokens)[-CAPACITY:], hear(self._scorer.mixture, tokens)
+        words, uncached = spelled(tokens)[-CAPACITY:], without_cache(self._scorer.mixture, tokens)
         ranks = self._ranks_with(words)
-        self._cache.read(heard)
+        self._cache.read(uncached)
         self._ranks = ranks
         self.words += words
         del self.words[:-CAPACITY]
@@ -57,8 +57,10 @@ class Document(Predictor):
 
     def next_words(self, context: Sequence[str]) -> NextWords:
         """The context's own words count as read, for this call alone."""
-        heard = hear(self._scorer.mixture, verbatim([*context, EOS]))  # any last word will do
-        weight, ages, cached = self._cache.fork().before_last(heard, self._scorer.gate)
+        uncached = without_cache(
+            self._scorer.mixture, verbatim([*context, EOS])
+        )  # any last word will do
+        weight, ages, cached = self._cache.fork().before_last(uncached, self._scorer.gate)
         known, ranks = self._plain_probabilities(context, weight), self._ranks_with(context)[-ages]
         is_known = ranks != _OUTSIDE
         known[ranks[is_known]] += cached[is_known]

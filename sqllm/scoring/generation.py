@@ -38,14 +38,15 @@ class _Sampler:
         self._random = random
         self._temperature = temperature
         self._end = predictor.lexicon.rank(EOS)
-        self._never = [predictor.lexicon.rank(BOS), predictor.lexicon.rank(UNK)]
+        self._never = predictor.ranks([BOS, UNK])
         self._members = np.argsort(predictor.distributions.group_of, kind="stable")
         self._group_sizes = np.bincount(predictor.distributions.group_of)
         self._group_ends = np.cumsum(self._group_sizes)
 
     def sentence(self, start: str, max_words: int) -> str:
         tokenizer = self._predictor.tokenizer
-        words, history = tokenizer.words(start), self._predictor.start(start)
+        words = tokenizer.words(start)
+        history = self._predictor.ranks([BOS, *words])
         for _ in range(max_words):
             rank = self._draw(history, self._never if words else [*self._never, self._end])
             if rank == self._end:
@@ -55,6 +56,7 @@ class _Sampler:
         return tokenizer.join(words)
 
     def _draw(self, history: list[int], barred: list[int]) -> int:
+        """Choose a follower or a group of other words, and then any member of that group."""
         followers, probabilities = self._predictor.distributions.after(history)
         group_of = self._predictor.distributions.group_of
         # How many words each probability stands for.

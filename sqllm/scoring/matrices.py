@@ -17,10 +17,12 @@ Matrix = NDArray[np.float32]
 
 
 class _Columns(NamedTuple):
+    """The words that a caller wants, in place of the whole vocabulary."""
+
     words: list[str]
     places: Integers  # of each word, in a row of the whole vocabulary
     unknown: dict[str, list[int]]  # the columns of words outside it, by their tokens
-    apart: list[int]  # those that are not one word that can be predicted
+    apart: list[int]  # the columns of `<s>` and of phrases, which are scored one by one
 
 
 def column_words(predictor: Predictor, by_id: bool) -> list[str]:
@@ -89,4 +91,5 @@ def _columns(predictor: Predictor, words: list[str]) -> _Columns:
 
 
 def _place(predictor: Predictor, rank: int) -> int:
+    """A word's column in a row of the whole vocabulary, which leaves out `<s>`."""
     return rank - (rank > predictor.distributions.bos)

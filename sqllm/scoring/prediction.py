@@ -41,7 +41,7 @@ class NextWords(NamedTuple):
 
 
 class Distributions:
-    """Histories and words are ranks in the lexicon."""
+    """A mixture's distributions of the next word. Histories and words are ranks in the lexicon."""
 
     def __init__(self, mixture: Mixture, lexicon: Lexicon) -> None:
         self.mixture, self.lexicon = mixture, lexicon
@@ -123,7 +123,7 @@ class Distributions:
         level_of = np.zeros(in_use[-1] + 1, np.int64)
         level_of[in_use] = np.unique(values, return_inverse=True)[1]
         levels = level_of[classes]
-        levels[self.lexicon.rank(BOS)] = levels.max() + 1  # it is no example of any other
+        levels[self.lexicon.rank(BOS)] = levels.max() + 1  # alone, as it cannot stand for a word
         return levels
 
 
@@ -139,26 +139,25 @@ class Predictor:
     def __init__(self, scorer: Scorer, distributions: Distributions) -> None:
         self.tokenizer, self.distributions = scorer.tokenizer, distributions
         self.lexicon, self._plain_scorer = distributions.lexicon, scorer
-        self.kept: dict[str, Any] = {}  # what others have made of this vocabulary
+        self.kept: dict[str, Any] = {}  # tables made from this vocabulary, such as maps
 
     def scorer(self) -> Scorer:
         return self._plain_scorer
 
-    def start(self, text: str) -> list[int]:
-        return [self.lexicon.rank(word) for word in (BOS, *self.tokenizer.words(text))]
+    def ranks(self, words: Sequence[str]) -> list[int]:
+        return [self.lexicon.rank(word) for word in words]
 
     def next_words(self, context: Sequence[str]) -> NextWords:
         return NextWords(self._plain_probabilities(context), {})
 
     def _plain_probabilities(self, context: Sequence[str], weight: float = 1) -> Floats:
-        ranks = [self.lexicon.rank(word) for word in context]
-        return self.distributions.of_all_words(ranks, weight)
+        return self.distributions.of_all_words(self.ranks(context), weight)
 
     def fill_log10_probs(
         self, context: Sequence[str], row: NDArray[np.float32]
     ) -> dict[str, float]:
         """`next_words`, into a row that has no column for `<s>`. Gives the other words."""
-        self.distributions.fill_log10_probs([self.lexicon.rank(word) for word in context], row)
+        self.distributions.fill_log10_probs(self.ranks(context), row)
         return {}
 
     def predict(

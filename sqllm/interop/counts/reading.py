@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import duckdb
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow as pa
 
 from sqllm.errors import InputError, option
 from sqllm.kernels import splitting
+from sqllm.kernels.compiler import Keys
 from sqllm.settings import BOS, EOS, MARKERS, Settings
 from sqllm.store.opening import connect
 from sqllm.support import progress
@@ -104,11 +104,15 @@ def _impossibility(connection: Connection, order: int) -> str | None:
     return None
 
 
-def _is_connected(*ends: Any) -> bool:
-    """Balanced counts are those of sentences if their steps hang together, as Euler showed."""
+def _is_connected(sources: Keys, targets: Keys) -> bool:
+    """Whether the graph of histories, with the top order's n-grams as edges, is in one piece.
+
+    With balanced counts it then has an Euler tour, which spells out sentences with those counts.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
-    nodes, places = np.unique(np.concatenate([np.zeros(1, np.uint64), *ends]), return_inverse=True)
+    start = np.zeros(1, np.uint64)  # the node of all histories that start a sentence
+    nodes, places = np.unique(np.concatenate([start, sources, targets]), return_inverse=True)
     steps = np.ones(len(places) // 2, np.bool_), places[1:].reshape(2, -1)
     return bool(connected_components(coo_array(steps, (len(nodes),) * 2), directed=False)[0] == 1)

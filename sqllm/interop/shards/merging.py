@@ -31,7 +31,7 @@ def parts_in(folders: Iterable[StrPath]) -> list[Path]:
         parts += found
     seen: dict[object, Path] = {}
     for part in parts:
-        # Each name has a random id.
+        # A name has a random id, so one that comes twice is a copy, as are equal bytes.
         for mark in (part.name, *_identity(part)):
             if seen.setdefault(mark, part) != part:
                 raise InputError(f"{part} is a copy of {seen[mark]}: leave one of them out")
@@ -39,7 +39,7 @@ def parts_in(folders: Iterable[StrPath]) -> list[Path]:
 
 
 def _identity(part: Path) -> list[bytes]:
-    """A digest of the bytes, which tell even runs over the same text apart; none if it is empty."""
+    """A digest of a part that has rows. Two counts of the same text differ in their metadata."""
     with open_parquet(part) as file, part.open("rb") as content:
         return [hashlib.file_digest(content, "sha256").digest()] if file.metadata.num_rows else []
 

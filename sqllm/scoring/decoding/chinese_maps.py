@@ -89,7 +89,10 @@ def pinyin_map(tokenizer: Tokenizer, vocabulary: Sequence[str]) -> Map:
 
 
 def _syllables(run: str, is_spaced: bool, known: set[str]) -> list[tuple[int, int, int, str]]:
-    """The syllables of all the ways to cut a run: the previous one's end, start, end and sound."""
+    """The syllables in all the ways to cut a run of letters, each as (node, start, end, sound).
+
+    The node is where the syllable before it ends. It differs from the start after an apostrophe.
+    """
     letters = run.lower().replace("ü", "v")
     if is_spaced and _spelled(letters) in known:  # `xian` is then not `xi an`
         return [(0, 0, len(run), _spelled(letters))]

@@ -137,7 +137,11 @@ def _lattices(records: dict[int, str], map_: Map) -> Iterator[Lattice]:
 
 
 def _rewritten(record: str, path: Path, splits_words: bool) -> str:
-    """What lies between tokens stays, except where Chinese has taken the place of spaced words."""
+    """The record with a path's replacements made.
+
+    The spaces between tokens stay, except around a token that is deleted, and between Chinese
+    characters that replace spaced words. A space is added where two words would run together.
+    """
     pieces, done, before, was_emptied = [""], 0, "", False
     for (start, end, _, first), candidate in path.steps:
         gap, source, done = record[start:first], record[first:end], end

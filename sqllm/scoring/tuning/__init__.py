@@ -41,7 +41,7 @@ class Tuning(NamedTuple):
 
 
 def tune(files: ModelFiles, text: Text, options: ScoringOptions) -> Tuning:
-    """Of a mixture, classes and the cache, each is fitted on top of those before it."""
+    """Fits what the options ask for, in this order: a mixture, classes on it, the cache on both."""
     if checked(options).get("corpus") is not None:
         raise OptionError(
             f"parameters are tuned for all text, not for one corpus: drop {option('corpus')}"
@@ -84,7 +84,7 @@ class _Tuner:
             raise no_text(lines)
 
     def scorer(self, **changes: bool | None) -> Scorer:
-        """The stored mixture's, as the model is now."""
+        """One with the caller's options, but with the stored mixture, and never outdated."""
         options: ScoringOptions = {**self._options, "mix": None, **changes}  # type: ignore[typeddict-item]
         return ScorerProvider(self._files).scorer(options)
 
@@ -111,8 +111,8 @@ class _Tuner:
                     "the stored mixture does not use tuned values; %s does", option("mix", "")
                 )
             has_classes = groupings_of(snapshot.manifest.fitted).is_default and not has_mixture
-            meets_classes = has_classes and self.is_default(self.scorer(classes=False))
-            before, after = self._store(write, before, after, meets_classes)
+            refits_classes = has_classes and self.is_default(self.scorer(classes=False))
+            before, after = self._store(write, before, after, refits_classes)
         return Tuning(choice.method.name, choice.order, before, min(before, after))
 
     def mixture(self) -> Tuning:
@@ -122,29 +122,32 @@ class _Tuner:
         )
         before, (shares, after) = self._perplexity(in_use), fit_shares(offered.mixture, self.tokens)
         has_counts = any(part.counts for part in offered.mixture.parts)
-        meets_classes = has_counts and bool(in_use.mixture.class_parts)
-        would_be, is_now = after, before
+        refits_classes = has_counts and bool(in_use.mixture.class_parts)
+        if_stored, if_not = after, before
         if not self.is_default(offered):  # only the shares are stored, not the method or the order
             as_stored = ScorerProvider(self._files).scorer({"mix": shares, "classes": False})
-            would_be, is_now = self._perplexity(as_stored), self.perplexity_now()
-        if is_worse(would_be, is_now) and not meets_classes:
+            if_stored, if_not = self._perplexity(as_stored), self.perplexity_now()
+        if is_worse(if_stored, if_not) and not refits_classes:
             notices.warning(
                 "the best mixture has perplexity %.2f, which is worse than the model's %.2f: "
                 "nothing was stored",
-                would_be,
-                is_now,
+                if_stored,
+                if_not,
             )
             return Tuning(offered.method.name, offered.order, before, before)
         write = partial(stored_mixture.write, mix=shares)
-        before, after = self._store(write, before, after, meets_classes)
+        before, after = self._store(write, before, after, refits_classes)
         stored = shares if self._files.settings().mixture == parse_mix(shares) else None
         return Tuning(offered.method.name, offered.order, before, after, stored)
 
     def _store(
-        self, write: Callable[[Store], None], before: float, after: float, meets_classes: bool
+        self, write: Callable[[Store], None], before: float, after: float, refits_classes: bool
     ) -> tuple[float, float]:
-        """Gives the perplexities before and after: the default's, if classes are mixed in."""
-        if meets_classes:
+        """Write a change, and give the perplexities before and after.
+
+        Where the default has word classes, their gate is fitted again, and the figures include it.
+        """
+        if refits_classes:
             before = self.perplexity_now()
             return before, change_with_classes(self._files, write, self.tokens, before)
         with configuring(self._files) as store:

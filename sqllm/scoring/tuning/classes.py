@@ -47,8 +47,8 @@ def change_with_classes(
         choice = choose(trial.manifest, classes=True)
         trial = derive(store, trial, choice.needs)
         evidence = Mixture.of(trial, choice).evidence(tokens).only(tokens.depths > 0)
-        gates = fit_gate(evidence, [[_PRIOR_SCORE]] * len(choice.class_members))
-        after = perplexity(evidence.probabilities(gates[0]))
+        fitted, otherwise = fit_gate(evidence, [[_PRIOR_SCORE]] * len(choice.class_members))
+        after = perplexity(evidence.probabilities(fitted))
         helps = not is_worse(after, before)
         if not helps:
             had_classes = groupings_of(writer.old.manifest.fitted).is_default
@@ -61,6 +61,7 @@ def change_with_classes(
                 return before
         groupings = groupings_of(trial.manifest.fitted)._replace(is_default=helps)
         write_fitted(store, GROUPINGS, groupings._asdict())
-        write_fitted(store, CLASSES, Gate(choice.method.name, choice.order, *gates)._asdict())
+        gate = Gate(choice.method.name, choice.order, fitted, otherwise)
+        write_fitted(store, CLASSES, gate._asdict())
         writer.commit(None, trial)
     return after if helps else before

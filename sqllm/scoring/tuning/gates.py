@@ -22,7 +22,7 @@ _LEAST_SPREAD = 0.2  # or a feature that hardly varies here could get a coeffici
 
 
 def fit_gate(evidence: Evidence, prior: Coefficients) -> tuple[Coefficients, Coefficients]:
-    """A gate over all features, and one that is the prior with other constants."""
+    """Two gates: one fitted over all features, and the prior with only its constants fitted."""
     possible = np.flatnonzero(evidence.by_part.any(axis=0))
     evidence = evidence.only(possible[:: len(possible) // _MOST_TOKENS + 1])
     tokens = evidence.by_part.shape[1]

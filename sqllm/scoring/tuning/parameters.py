@@ -97,7 +97,10 @@ class HeldOut:
 
 
 def _as_affine(function: Callable[[Floats], Floats], origin: Floats) -> Callable[[Floats], Floats]:
-    """Weights are affine in discounts and in interpolation weights, so a query for each will do."""
+    """A quick copy of an affine function, from one call for each of its inputs.
+
+    The classes' weights are affine in the parameters, and asking for them costs a query.
+    """
     base = function(origin)
     steps = np.eye(len(origin))
     slopes = vstack(
