@@ -85,3 +85,19 @@ def test_scoring_does_not_load_duckdb(build):
     )
     output = subprocess.check_output([sys.executable, "-c", program, build("a b").path], text=True)
     assert output == "False\n"
+
+
+def test_what_is_added_and_removed_again_leaves_nothing_in_the_overlay(build):
+    kept, probes = random_lines(0, 300, words=40), random_lines(3, 50, words=60)
+    model = build(kept, 4)
+
+    def overlay_entries():
+        return model.scorer().mixture.parts[0].counts.entries.shape[1]
+
+    model.add(["w1 w2 stays"], "stays")
+    before, scores = overlay_entries(), model.score_many(probes)
+    model.add(random_lines(1, 30, words=60), "passing")
+    assert overlay_entries() > 10 * before
+    model.remove("passing")
+    assert overlay_entries() == before
+    assert model.score_many(probes) == pytest.approx(scores, abs=1e-12)

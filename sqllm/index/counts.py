@@ -6,6 +6,7 @@ Both map an n-gram to its class: the n-grams of one order that have the same sta
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sqllm.index.parts import Part
 from sqllm.kernels.compiler import Ids, Integers, Keys
@@ -31,6 +32,13 @@ class Counts:
 
     def classes_of(self, keys: Keys, n: int) -> Ids:
         return Part(self.base, self.overlay).classes_of(keys, n)
+
+    def are_alike(self, class_ids: Ids, others: Ids) -> NDArray[np.bool_]:
+        """Whether each class is the other one, or has its statistics under a later id."""
+        alike: NDArray[np.bool_] = class_ids == others
+        later = np.flatnonzero(class_ids >= self.base_classes.shape[1])
+        alike[later] = (self.statistics(class_ids[later]) == self.statistics(others[later])).all(0)
+        return alike
 
     def statistics(self, class_ids: Ids) -> Integers:
         """A row for each of CLASS_COLUMNS, and a column for each of these classes."""

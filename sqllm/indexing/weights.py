@@ -69,7 +69,8 @@ def _run(
     names = {"EMPTY_HISTORY": EMPTY_HISTORY, "stored_parameters": _BOUND_PARAMETERS, **relations}
     weights = np.zeros((database.value("select count(*) from classes"), len(_COLUMNS)))
     for step in ("indexing/sql/count_weights", "indexing/sql/history_weights"):
-        result = database.run(step, values, method=method, order=order, **names).fetchnumpy()
+        with database.joining_as_written():
+            result = database.run(step, values, method=method, order=order, **names).fetchnumpy()
         class_ids = result.pop("class_id")
         for name, column in result.items():
             weights[:, _COLUMNS[name]][class_ids] = column
