@@ -7,12 +7,12 @@ import numpy as np
 
 from sqllm.index.choice import choose, grouping_of, is_listed
 from sqllm.index.counts import Counts
-from sqllm.index.parts import NO_TABLE, Part
 from sqllm.index.snapshot import MEMBERSHIP_ARRAYS, Snapshot
 from sqllm.indexing.deriving import count_part, keys_in, membership_of
 from sqllm.indexing.fetching import columns, keys_of_ngrams, keys_of_words, window_starts
 from sqllm.kernels.compiler import Keys
 from sqllm.kernels.parts import UNSEEN
+from sqllm.kernels.table import find_each
 from sqllm.lifecycle.files import ModelFiles
 from sqllm.scoring.mixture import Mixture
 from sqllm.scoring.prediction import Distributions
@@ -89,7 +89,7 @@ def _membership_agrees(store: Store, snapshot: Snapshot, part: str) -> bool:
     fresh = membership_of(store, snapshot.manifest, part)
     keys = keys_of_words(store, "_store.vocabulary", snapshot.manifest.seed)
     for arrays in (stored, fresh):  # the order of insertion shapes a table
-        arrays[0] = Part(arrays[0], NO_TABLE).classes_of(keys[keys != 0])
+        arrays[0] = find_each(arrays[0], keys[keys != 0], -1, -1)
     return all(map(np.array_equal, stored, fresh))
 
 

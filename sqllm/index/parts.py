@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from sqllm.kernels.compiler import Bytes, Floats, Ids, Keys
-from sqllm.kernels.parts import PART, Parts, match, singleton_class
-from sqllm.kernels.table import empty_table
+from sqllm.kernels.parts import PART, UNSEEN, Parts, match, singleton_class
+from sqllm.kernels.table import empty_table, find_each
 
 if TYPE_CHECKING:
     from sqllm.index.counts import Counts
@@ -68,7 +68,8 @@ class Part:
 
     def classes_of(self, keys: Keys, n: int = 1) -> Ids:
         """The class of each word or n-gram, by its key."""
-        alone = Part(self.base, self.overlay)
-        classes: Ids = alone.match(keys, np.zeros(len(keys), np.uint8))[0]
-        classes[classes == singleton_class(1)] = singleton_class(n)  # they were matched as words
+        classes = find_each(self.base, keys, UNSEEN, singleton_class(n))
+        if self.overlay is not NO_TABLE:
+            changed = find_each(self.overlay, keys, -1, -1)
+            np.copyto(classes, changed, where=changed >= 0)
         return classes

@@ -8,12 +8,12 @@ from numpy.typing import NDArray
 
 from sqllm.index.array_files import Array
 from sqllm.index.counts import CLASS_COLUMNS, Counts
-from sqllm.index.parts import NO_TABLE, Part
+from sqllm.index.parts import NO_TABLE
 from sqllm.indexing import classes
 from sqllm.indexing.fetching import entries_of, keys_of_ngrams
 from sqllm.kernels.compiler import Keys
 from sqllm.kernels.parts import UNCOUNTED, UNSEEN, singleton_class
-from sqllm.kernels.table import empty_table, insert
+from sqllm.kernels.table import empty_table, find_each, insert
 from sqllm.store.connection import Store
 from sqllm.store.counting import Changed
 from sqllm.support.arrays import to_arrow
@@ -82,4 +82,4 @@ def _among(some: Keys, keys: Keys) -> NDArray[np.bool_]:
     """`np.isin(keys, some)`, without its sorting."""
     table = empty_table(len(some), 2)
     insert(table, some, np.ones(len(some), np.int32))
-    return np.equal(Part(table, NO_TABLE).classes_of(keys), 1)
+    return find_each(table, keys, 0, 0) > 0

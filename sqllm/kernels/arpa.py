@@ -124,7 +124,7 @@ def parse_rows(
             last_words[rows, 0], last_words[rows, 1] = spans[n, 0], spans[n, 1]
             rows += 1
         start = following
-    ids = find_each(word_ids, keys[: rows * n], -1)
+    ids = find_each(word_ids, keys[: rows * n], -1, -1)
     for index in range(len(ids) if n > 1 else 0):
         if ids[index] < 0:
             start, fault = last_words[index // n, 0], UNKNOWN_WORD

@@ -139,12 +139,10 @@ def all_after_history(
 ) -> Floats:
     """`after_history` for each word, one order at a time. It raises `matched` in place."""
     tables, weights, count = tables_of(part), weights_of(part), len(words)
-    places, scratch = np.arange(count), scratch_for(count)
-    keys, ngrams, probabilities = (
-        words.copy(),
-        np.zeros(count, np.int32),
-        np.full(count, part.uniform),
-    )
+    scratch, keys, ngrams = scratch_for(count), np.empty_like(words), np.zeros(count, np.int32)
+    places, probabilities = scratch[-1], np.empty(count, np.float64)
+    for word in range(count):
+        places[word], keys[word], probabilities[word] = word, words[word], part.uniform
     suffix, live = EMPTY_HISTORY, count
     for row in range(-1, len(history)):
         if row >= 0:

@@ -43,7 +43,7 @@ def class_keys(size: int, seed: int) -> Keys:
 
 @kernel
 def member_rows(part: Any, words: Keys) -> Ids:
-    return find_each(keys_at(part.member_table, (part.member_length,)), words, NO_MEMBER)
+    return find_each(keys_at(part.member_table, (part.member_length,)), words, NO_MEMBER, NO_MEMBER)
 
 
 @inline

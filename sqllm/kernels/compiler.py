@@ -76,6 +76,11 @@ def inline(function: Function) -> Function:
     return _helper(function, HELPER_OPTIONS)
 
 
+def subroutine(function: Function) -> Function:
+    """Like `inline`, for a helper so long that a copy for each call would slow compiling."""
+    return _helper(function, HELPER_OPTIONS | {"forceinline": False})
+
+
 def _helper(function: Function, options: dict[str, Any]) -> Function:
     dispatcher = njit(**options)(function)
     if linking.IS_SUPPORTED:

@@ -22,6 +22,7 @@ from sqllm.kernels.compiler import (
     inline,
     kernel,
     keys_at,
+    subroutine,
 )
 from sqllm.kernels.keys import extend, unknown_key
 from sqllm.kernels.table import expect, find, find_all, has_gaps, is_empty, scratch_for
@@ -86,7 +87,7 @@ def class_of(tables: Tables, key: np.uint64, n: int) -> int:
     return find(tables.overlay, key, in_base, in_base)
 
 
-@inline
+@subroutine
 def find_classes(
     tables: Tables, keys: Keys, places: Integers, n: int, class_ids: Ids, scratch: Integers
 ) -> None:
@@ -99,7 +100,7 @@ def find_classes(
         class_ids[at(places[index])] = -1
     find_all(tables.overlay, keys, places, class_ids, -1, scratch)
     # Updates touch the common n-grams, so few are left for the base.
-    rest, left = scratch[-1], 0
+    rest, left = scratch[-2], 0
     for index in range(len(places)):
         place = at(places[index])
         rest[at(left)] = place
@@ -129,7 +130,10 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
     if count < _FEW_TOKENS and len(tables.base) > _CACHED_LENGTH:
         _expect_all_ngrams(tables.base, words, part.order)
     classes = np.zeros((part.order, count), np.int32)
-    places, scratch = np.arange(count), scratch_for(count)
+    scratch = scratch_for(count)
+    places = scratch[-1, :count]
+    for token in range(count):
+        places[token] = token
     find_classes(tables, words, places, 1, classes[0], scratch)
     for token in range(count):
         if mark_unknown and classes[0, token] == UNSEEN:

@@ -23,6 +23,7 @@ from sqllm.kernels.compiler import (
     inline,
     kernel,
     prefetch,
+    subroutine,
     trailing_zeros,
 )
 from sqllm.kernels.keys import NO_KEY
@@ -38,6 +39,7 @@ _LANES, _LANE_BITS, _TAG_BITS = 14, 32, 4
 _LANE_MASK, _HAS_ID = 2**_LANE_BITS - 1, 8
 _PAGE_BUCKETS = PAGE // _BUCKET
 _MEAN_WITH_ID, _MEAN_BARE = 5.3, 11.7  # how many entries of either kind alone would fill a bucket
+_KEYS_AT_ONCE = 2**12
 _MISSING, _FURTHER = -2, -3
 
 
@@ -160,11 +162,11 @@ def _or_else(class_id: int, default: int) -> int:
 
 @kernel
 def scratch_for(keys: int) -> Integers:
-    """Room for `find_all`. The last row is the caller's."""
-    return np.empty((5, keys + KEYS_AHEAD), np.int64)
+    """Room for `find_all` in four rows, and two for its callers."""
+    return np.empty((6, keys + KEYS_AHEAD), np.int64)
 
 
-@inline
+@subroutine
 def find_all(
     table: Keys, keys: Keys, places: Integers, class_ids: Ids, bare: int, scratch: Integers
 ) -> None:
@@ -200,10 +202,14 @@ def find_all(
 
 
 @kernel
-def find_each(table: Keys, keys: Keys, default: int) -> Ids:
-    """The ids of all the keys, in a table without bare ones."""
-    ids = np.full(len(keys), default, np.int32)
-    find_all(table, keys, np.arange(len(keys)), ids, _MISSING, scratch_for(len(keys)))
+def find_each(table: Keys, keys: Keys, default: int, bare: int) -> Ids:
+    """`find` for each key."""
+    ids, scratch = np.empty(len(keys), np.int32), scratch_for(min(len(keys), _KEYS_AT_ONCE))
+    for first in range(0, len(keys), _KEYS_AT_ONCE):
+        places = scratch[-1, : min(len(keys) - first, _KEYS_AT_ONCE)]
+        for index in range(len(places)):
+            ids[first + index], places[index] = default, first + index
+        find_all(table, keys, places, ids, bare, scratch)
     return ids
 
 
