@@ -129,8 +129,23 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
     tables, count = tables_of(part), len(words)
     if count < _FEW_TOKENS and len(tables.base) > _CACHED_LENGTH:
         _expect_all_ngrams(tables.base, words, part.order)
-    classes = np.zeros((part.order, count), np.int32)
-    scratch = scratch_for(count)
+    classes, both_keys = np.zeros((part.order, count), np.int32), np.empty((2, count), np.uint64)
+    _fill_classes(part, words, depths, mark_unknown, classes, both_keys, scratch_for(count))
+    return classes
+
+
+@inline
+def _fill_classes(
+    part: Any,
+    words: Keys,
+    depths: Bytes,
+    mark_unknown: bool,
+    classes: Ids,
+    both_keys: Keys,
+    scratch: Integers,
+) -> None:
+    """The work of `match`, in a helper so that its slices count no references."""
+    tables, count = tables_of(part), len(words)
     places = scratch[-1, :count]
     for token in range(count):
         places[token] = token
@@ -139,7 +154,7 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
         if mark_unknown and classes[0, token] == UNSEEN:
             words[token] = unknown_key(part.seed)
             classes[0, token] = class_of(tables, words[token], 1)
-    gaps, both_keys = has_gaps(tables.base), np.empty((2, count), np.uint64)
+    gaps = has_gaps(tables.base)
     # One order at a time, so that many buckets are on their way from memory at once.
     histories = words
     for level in range(1, part.order):
@@ -154,4 +169,3 @@ def match(part: Any, words: Keys, depths: Bytes, mark_unknown: bool) -> Ids:
             wanted += scratch[0, at(token)]
         find_classes(tables, keys, places[:wanted], level + 1, classes[level], scratch)
         histories = keys
-    return classes

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sqllm.kernels.compiler import TRUE, Bytes, Floats, Integers, Keys, inline, kernel
+from sqllm.kernels.compiler import TRUE, Bytes, Floats, Integers, Keys, borrowed, inline, kernel
 from sqllm.kernels.keys import unknown_key, word_keys
 from sqllm.kernels.mixing import mix_text
 from sqllm.kernels.parts import Parts
@@ -23,6 +23,7 @@ def total(
     parts: Parts, words: Keys, depths: Bytes, firsts: Integers, bos: bool, totals: Floats
 ) -> None:
     """Fill the totals of records that are already cut up."""
+    parts, words, depths = borrowed(parts), borrowed(words), borrowed(depths)
     probabilities = mix_text(parts, words, depths, depths[:0])
     _add_up_inline(probabilities, words, depths, firsts, bos, parts[0].seed, totals)
 
