@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sqllm.index.choice import choose, grouping_of, is_listed
+from sqllm.index.choice import choose, grouping_of, is_arpa
 from sqllm.index.counts import Counts
 from sqllm.index.snapshot import MEMBERSHIP_ARRAYS, Snapshot
 from sqllm.indexing.deriving import count_part, keys_in, membership_of
@@ -73,7 +73,7 @@ def _parts_agree(store: Store, snapshot: Snapshot) -> bool:
     manifest = snapshot.manifest
     for number, part in enumerate(manifest.parts):
         progress.report("Checking the index", number, len(manifest.parts))
-        if not is_listed(part, manifest.corpora) and (counts := snapshot.counts(part)):
+        if not is_arpa(part, manifest.corpora) and (counts := snapshot.counts(part)):
             schema = count_part(store, manifest, part).get("store", STORE)
             if not _counts_agree(store, schema, counts, keys_in(store, manifest, part)):
                 return False

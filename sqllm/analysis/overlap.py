@@ -15,6 +15,7 @@ from sqllm.analysis.asking import check_length, chosen, require_sentences
 from sqllm.corpus_names import Patterns
 from sqllm.kernels.compiler import Integers
 from sqllm.lifecycle.files import ModelFiles
+from sqllm.scoring.sentences import without_line_ends
 from sqllm.store.connection import Store
 from sqllm.store.opening import spill_folder
 from sqllm.support import progress
@@ -40,7 +41,7 @@ class Overlap(NamedTuple):
         """There is always a batch, so that the columns are known."""
         empty = Records([], [], []), dict.fromkeys(MEASURES, np.zeros(0, np.int64))
         for batch, measures in chain(self._measured(record_batches(text, whole=False)), [empty]):
-            texts = pa.array([record.rstrip("\r\n") for record in batch.texts], pa.string())
+            texts = pa.array(without_line_ends(batch.texts), pa.string())
             yield Rows.of({"line": np.array(batch.numbers, np.int64), **measures, "text": texts})
 
     def annotate(self, text: Text, prefix: str) -> Iterator[Records]:

@@ -24,7 +24,7 @@ from sqllm.scoring.provider import ScorerProvider
 from sqllm.scoring.sentences import Evaluation, evaluate
 from sqllm.store.connection import Store
 from sqllm.store.corpora import all_corpora
-from sqllm.store.queries import describe
+from sqllm.store.queries import model_info
 from sqllm.support.rows import Rows
 
 _ROWS = 15
@@ -56,7 +56,7 @@ def evaluate_methods(
 
 
 def render(store: Store, corpus: Patterns | None, tested: TestResults | None) -> str:
-    facts, corpora = describe(store), all_corpora(store)
+    facts, corpora = model_info(store), all_corpora(store)
     names = chosen(store, corpus) or text_corpora(corpora)
     corpus = None if len(names) == len(corpora) else names  # the counts of all are at hand
     orders = range(1, store.settings.order + 1)

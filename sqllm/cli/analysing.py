@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from sqllm.cli.options import (
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
-    Reading,
     open_model,
     with_options,
 )
@@ -135,7 +135,7 @@ def report(
     ] = None,
     corpus: Corpora = None,
     *,
-    reading: Reading,
+    reading: Input,
     budget: Budget,
 ) -> None:
     """Write one self-contained page of plots.

@@ -7,9 +7,9 @@ from typer import Argument, Option
 
 from sqllm.cli.options import (
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
-    Reading,
     Scoring,
     TextPath,
     open_model,
@@ -48,7 +48,7 @@ def tune(
     file: Annotated[Path, Argument(metavar="DEV_FILE", help="Held-out text.", readable=False)],
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:
@@ -69,7 +69,7 @@ def compare(
     file: TextPath,
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:

@@ -6,9 +6,9 @@ from typer import Option
 
 from sqllm.cli.options import (
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
-    Reading,
     Scoring,
     TextPath,
     open_model,
@@ -37,7 +37,7 @@ def decode(
     ] = None,
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:

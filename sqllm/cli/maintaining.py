@@ -8,12 +8,12 @@ from typer import Argument, Option
 from sqllm.cli.options import (
     Budget,
     Fold,
+    Input,
     Limits,
     Lowercase,
     ModelPath,
     Order,
     OutputFormat,
-    Reading,
     TextPaths,
     TokenizerName,
     open_model,
@@ -56,7 +56,7 @@ def count(
     engine: Annotated[str, Option(help="duckdb or spark.")] = "duckdb",
     master: Annotated[str | None, Option(help="Spark's master URL. Default: local.")] = None,
     *,
-    reading: Reading,
+    reading: Input,
     limits: Limits,
 ) -> None:
     """Count text into Parquet shards, for `add --counts`.

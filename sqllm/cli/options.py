@@ -17,7 +17,7 @@ from sqllm.errors import OptionError
 from sqllm.scoring.options import ScoringOptions
 from sqllm.settings import DEFAULT_ORDER, MAX_ORDER
 from sqllm.smoothing.registry import METHODS
-from sqllm.support.paths import STDIN, describe
+from sqllm.support.paths import STDIN, display_name
 from sqllm.support.resources import LimitOptions, ResourceOptions
 from sqllm.text.records import INPUT_FORMATS
 from sqllm.text.sources import ReadingOptions, TextFile
@@ -68,7 +68,7 @@ OutputFormat = Annotated[
 
 # A parameter of one of these types stands for a group of options, and receives their values.
 Scoring: TypeAlias = ScoringOptions
-Reading: TypeAlias = ReadingOptions
+Input: TypeAlias = ReadingOptions
 Budget: TypeAlias = ResourceOptions
 Limits: TypeAlias = LimitOptions
 _LIMITS: dict[str, tuple[type, str]] = {
@@ -101,7 +101,7 @@ GROUPS: dict[type, dict[str, tuple[type, str]]] = {
             "Seconds to wait for another process to release the model. Default: 30.",
         ),
     },
-    Reading: {
+    Input: {
         "encoding": (str, "The text's encoding. Default: utf-8, or as its byte order mark says."),
         "field": (str, "The column or key that holds the text, or meta.body. Default: text."),
         "input_format": (str, f"One of {', '.join(INPUT_FORMATS)}. Default: by extension."),
@@ -157,8 +157,8 @@ def streamed(path: Path, reading: ReadingOptions) -> TextFile:
             source = os.fstat(sys.stdin.fileno()) if str(file) == STDIN else file.stat()
             if stat.S_ISREG(output.st_mode) and os.path.samestat(source, output):
                 raise OptionError(
-                    f"{describe(file)} is both the input and the output: write to another file, "
-                    "outside any folder that is read"
+                    f"{display_name(file)} is both the input and the output: write to another "
+                    "file, outside any folder that is read"
                 )
     return TextFile(path, **reading)
 

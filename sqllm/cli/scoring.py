@@ -8,10 +8,10 @@ from typer import Argument, Option
 from sqllm.cli.options import (
     Annotate,
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
     Prefix,
-    Reading,
     Scoring,
     TextPath,
     check_annotating,
@@ -38,7 +38,7 @@ def score(
     prefix: Prefix = "",
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:
@@ -70,7 +70,7 @@ def perplexity(
     file: TextPath,
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:

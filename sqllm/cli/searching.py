@@ -8,10 +8,10 @@ from sqllm.cli.analysing import Corpora, Length, Top, WordsOnly
 from sqllm.cli.options import (
     Annotate,
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
     Prefix,
-    Reading,
     TextPath,
     check_annotating,
     open_model,
@@ -102,7 +102,7 @@ def overlap(
     prefix: Prefix = "",
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     budget: Budget,
 ) -> None:
     """Show how many n-grams of each record the stored text has.

@@ -7,10 +7,10 @@ from typer import Option
 from sqllm.cli.options import (
     Annotate,
     Budget,
+    Input,
     ModelPath,
     OutputFormat,
     Prefix,
-    Reading,
     Scoring,
     TextPath,
     check_annotating,
@@ -30,7 +30,7 @@ def classify(
     prefix: Prefix = "",
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:
@@ -65,7 +65,7 @@ def filter_(
     annotate: Annotate = False,
     prefix: Prefix = "",
     *,
-    reading: Reading,
+    reading: Input,
     scoring: Scoring,
     budget: Budget,
 ) -> None:

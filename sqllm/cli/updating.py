@@ -10,11 +10,11 @@ from typer import Argument, Option
 from sqllm.cli.options import (
     Budget,
     Fold,
+    Input,
     Lowercase,
     ModelPath,
     Order,
     OutputFormat,
-    Reading,
     TextPaths,
     TokenizerName,
     open_model,
@@ -62,7 +62,7 @@ def add(
     ] = None,
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     budget: Budget,
 ) -> None:
     """Count text in, creating the model if need be.
@@ -133,7 +133,7 @@ def remove(
     ] = None,
     format: OutputFormat = None,
     *,
-    reading: Reading,
+    reading: Input,
     budget: Budget,
 ) -> None:
     """Take corpora or sentences out, as if never added.

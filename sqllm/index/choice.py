@@ -66,7 +66,7 @@ def choose(
     if not corpora:
         raise ModelError("the model holds no text, so it cannot score: add some")
     shares = _shares(manifest, corpus, mix)
-    if all(is_listed(part, corpora) for _, _, part in shares):
+    if all(is_arpa(part, corpora) for _, _, part in shares):
         if smoothing not in (None, IMPORTED.name):
             raise no_counts(f"the corpus {shares[0][0]!r}", "another smoothing")
         method = IMPORTED
@@ -75,7 +75,7 @@ def choose(
         method = find_method(default if smoothing is None else smoothing)
 
     def member(label: str, share: float, part: str) -> Member:
-        if is_listed(part, corpora):
+        if is_arpa(part, corpora):
             return Member(label, share, part, IMPORTED, min(order, corpora[part].arpa_order or 0))
         return Member(label, share, part, method, min(order, settings.order))
 
@@ -134,7 +134,7 @@ def members_of(manifest: Manifest, part: str) -> list[Member]:
     return choose(manifest, corpus=part.split(_SEPARATOR), classes=False).members
 
 
-def is_listed(part: str, corpora: Corpora) -> bool:
+def is_arpa(part: str, corpora: Corpora) -> bool:
     """Whether it is an ARPA corpus, which lists probabilities in place of counts."""
     return part in corpora and corpora[part].arpa_order is not None
 
@@ -149,7 +149,7 @@ def corpora_of(part: str, corpora: Corpora) -> list[str]:
 def is_poolable(part: str, corpora: Corpora) -> bool:
     """Whether each of its patterns still matches some text, and no ARPA corpus."""
     patterns = part.split(_SEPARATOR)
-    return all(matching(each, corpora) and not is_listed(each, corpora) for each in patterns)
+    return all(matching(each, corpora) and not is_arpa(each, corpora) for each in patterns)
 
 
 def _shares(
@@ -169,13 +169,13 @@ def _shares(
         return [(key, share, _part_name([key], corpora)) for key, share in weights.items()]
     parts = {ALL_CORPORA: POOLED} if text_corpora(corpora) else {}
     if mix is None or not parts:
-        parts |= {name: name for name in corpora if is_listed(name, corpora)}
+        parts |= {name: name for name in corpora if is_arpa(name, corpora)}
     return [(label, 1 / len(parts), part) for label, part in parts.items()]
 
 
 def _part_name(patterns: list[str], corpora: Corpora) -> str:
     names = select(patterns, corpora)
-    if len(names) > 1 and (listed := [name for name in names if is_listed(name, corpora)]):
+    if len(names) > 1 and (listed := [name for name in names if is_arpa(name, corpora)]):
         raise OptionError(
             f"{listed[0]!r} is an ARPA corpus, which has no counts to pool with others: "
             f"give it a weight with {option('mix')}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from sqllm.fitted import groupings_of
 from sqllm.index.array_files import Array
-from sqllm.index.choice import Member, choose, corpora_of, grouping_of, is_listed, text_part
+from sqllm.index.choice import Member, choose, corpora_of, grouping_of, is_arpa, text_part
 from sqllm.index.counts import BASE_ARRAYS
 from sqllm.index.folder import Folder
 from sqllm.index.manifest import POOLED, Manifest, StoredPart, new_id
@@ -29,7 +29,7 @@ from sqllm.support import progress
 _SPARE_SHARE, _SPARE_BYTES = 2, 2**28
 
 
-def describe(store: Store, seed: int) -> Manifest:
+def manifest_of(store: Store, seed: int) -> Manifest:
     """The store as it is now, with nothing derived yet."""
     return Manifest(
         revision=store.revision(),
@@ -43,7 +43,7 @@ def describe(store: Store, seed: int) -> Manifest:
 
 
 def empty_snapshot(store: Store, folder: Folder) -> Snapshot:
-    return Snapshot(folder, describe(store, new_seed()))
+    return Snapshot(folder, manifest_of(store, new_seed()))
 
 
 def default_members(manifest: Manifest) -> list[Member]:
@@ -127,7 +127,7 @@ def _with_counts(store: Store, snapshot: Snapshot, part: str, names: dict[str, s
 def _within_bounds(snapshot: Snapshot, needed: set[str]) -> Snapshot:
     manifest, parts = snapshot.manifest, dict(snapshot.manifest.parts)
     kept = {POOLED, *(member.part for member in default_members(manifest))}
-    spare = [name for name in parts if name not in kept and not is_listed(name, manifest.corpora)]
+    spare = [name for name in parts if name not in kept and not is_arpa(name, manifest.corpora)]
     room = max(_SPARE_SHARE * parts[POOLED].base_bytes, _SPARE_BYTES)
     room -= sum(parts[name].base_bytes for name in spare)
     for name in spare:

@@ -4,11 +4,11 @@ from dataclasses import replace
 from functools import partial
 
 from sqllm.fitted import groupings_of
-from sqllm.index.choice import corpora_of, grouping_of, is_listed, is_poolable, members_of
+from sqllm.index.choice import corpora_of, grouping_of, is_arpa, is_poolable, members_of
 from sqllm.index.counts import OVERLAY_ARRAYS
 from sqllm.index.manifest import POOLED, Manifest, StoredPart, new_id
 from sqllm.index.snapshot import Snapshot
-from sqllm.indexing.deriving import default_members, derive, describe
+from sqllm.indexing.deriving import default_members, derive, manifest_of
 from sqllm.indexing.fetching import keys_of_words
 from sqllm.indexing.lexicon import follow_lexicon
 from sqllm.indexing.overlay import build_overlay, has_room, old_statistics
@@ -26,7 +26,7 @@ _MOST_SPARE_PARTS = 4
 def follow(store: Store, old: Snapshot, delta: Delta | None) -> Snapshot:
     """The next snapshot, with its default ready. Without a delta, only settings have changed."""
     before = old.manifest
-    manifest = describe(store, before.seed)
+    manifest = manifest_of(store, before.seed)
     if groupings_of(manifest.fitted).id != groupings_of(before.fitted).id:
         kept = {name: stored for name, stored in before.parts.items() if not grouping_of(name)}
         before = replace(before, parts=kept)
@@ -34,10 +34,10 @@ def follow(store: Store, old: Snapshot, delta: Delta | None) -> Snapshot:
     new, members = Snapshot(old.folder, manifest, old), default_members(manifest)
     if delta:
         new, spare = _follow_parts(store, before, new, delta, {member.part for member in members})
-        imported = [name for name in delta.corpus_ids if is_listed(name, manifest.corpora)]
+        imported = [name for name in delta.corpus_ids if is_arpa(name, manifest.corpora)]
         members += [m for part in spare + imported for m in members_of(manifest, part)]
     # Weights for each counted n-gram would take longer than an update, and may not be wanted.
-    ready = [m for m in members if not m.method.per_ngram or is_listed(m.part, manifest.corpora)]
+    ready = [m for m in members if not m.method.per_ngram or is_arpa(m.part, manifest.corpora)]
     return derive(store, new, ready, lexicon=bool(before.lexicon or manifest.settings.mixture))
 
 
@@ -72,7 +72,7 @@ def _is_all_in_delta(part: str, before: Manifest, after: Manifest) -> bool:
 
     The latter happens when a new corpus has the very name that was a pattern until now.
     """
-    if is_listed(part, before.corpora) or is_listed(part, after.corpora):
+    if is_arpa(part, before.corpora) or is_arpa(part, after.corpora):
         return False
     moved = set(corpora_of(part, before.corpora)) ^ set(corpora_of(part, after.corpora))
     return not any(name in before.corpora and name in after.corpora for name in moved)

@@ -39,4 +39,4 @@ class QueryMethods(OpenedModel):
         from sqllm.store import queries
 
         with self._files.reading() as store:
-            return queries.describe(store) | self._files.sizes()
+            return queries.model_info(store) | self._files.sizes()

@@ -13,7 +13,14 @@ from sqllm.errors import ModelError, OptionError, option
 from sqllm.kernels.compiler import Floats
 from sqllm.kernels.totals import OOV
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import all_totals, as_rows, log10_probs, score_columns, scored, shown
+from sqllm.scoring.sentences import (
+    all_totals,
+    as_rows,
+    log10_probs,
+    score_columns,
+    scored,
+    without_line_ends,
+)
 from sqllm.support.parallel import map_ahead
 from sqllm.support.spool import Spool
 from sqllm.text.records import Records
@@ -54,7 +61,7 @@ class Classifier:
                 columns = (
                     np.repeat(lines[some], top),
                     *self._likeliest(apart, records[some], top).values(),
-                    np.repeat(np.array(shown(records[some]), object), top),
+                    np.repeat(np.array(without_line_ends(records[some]), object), top),
                 )
                 yield as_rows(Classification, (column.tolist() for column in columns))
 

@@ -67,20 +67,24 @@ def score_columns(totals: Floats) -> dict[str, NDArray[Any]]:
     }
 
 
-def shown(records: Iterable[str]) -> list[str]:
+def without_line_ends(records: Iterable[str]) -> list[str]:
     return [record.rstrip("\r\n") for record in records]
 
 
-def reading(scorer: Scorer, text: Text) -> Iterator[tuple[Scorer, Sequence[int], Sequence[str]]]:
+def batches_with_scorers(
+    scorer: Scorer, text: Text
+) -> Iterator[tuple[Scorer, Sequence[int], Sequence[str]]]:
     """For each batch, its scorer, the numbers of its records, and the records."""
     reader = scorer.reader()
     return ((reader(b.layout), b.numbers, b.texts) for b in record_batches(text, whole=False))
 
 
 def scores(scorer: Scorer, text: Text) -> Iterator[list[Score]]:
-    for reader, lines, records in reading(scorer, text):
+    for reader, lines, records in batches_with_scorers(scorer, text):
         columns = score_columns(all_totals(reader, records)).values()
-        yield as_rows(Score, [lines, *(column.tolist() for column in columns), shown(records)])
+        yield as_rows(
+            Score, [lines, *(column.tolist() for column in columns), without_line_ends(records)]
+        )
 
 
 def scored(

@@ -15,7 +15,7 @@ from sqllm.kernels.parts import BACKOFF, EMPTY_HISTORY
 from sqllm.kernels.splitting import Tokens
 from sqllm.scoring.mixture import Lookup, Mixture
 from sqllm.scoring.scorer import Scorer
-from sqllm.scoring.sentences import as_rows, reading
+from sqllm.scoring.sentences import as_rows, batches_with_scorers
 from sqllm.settings import BOS, EOS
 from sqllm.support.columns import Coded, Column
 from sqllm.support.parallel import map_ahead
@@ -55,7 +55,7 @@ def map_batches(
     """Threads work ahead on text that is at hand. A pipe's next batch may wait for this result."""
     threads = 1 if scorer.reads_in_order else min(scorer.threads, _MOST_THREADS)
     is_at_hand = text.is_stored if isinstance(text, TextFile) else isinstance(text, Sized)
-    batches = reading(scorer, text)
+    batches = batches_with_scorers(scorer, text)
     return map_ahead(lambda batch: work(*batch), batches, threads, ahead=threads * is_at_hand)
 
 

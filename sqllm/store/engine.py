@@ -10,13 +10,13 @@ from duckdb_sqlalchemy import ConnectionWrapper
 from sqllm.store.connection import Store
 from sqllm.store.queries import require_read_only
 
-Reading = Callable[[], AbstractContextManager[Store]]
+OpenStore = Callable[[], AbstractContextManager[Store]]
 
 
 class _StoreConnection(ConnectionWrapper):
     """Holds the store, and so its locks, until it is closed."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: OpenStore) -> None:
         with ExitStack() as opened:
             self.store = opened.enter_context(reading())
             self.store.execute("set lock_configuration = true")
@@ -28,7 +28,7 @@ class _StoreConnection(ConnectionWrapper):
         self.closed = True
 
 
-def make_engine(reading: Reading) -> sa.Engine:
+def make_engine(reading: OpenStore) -> sa.Engine:
     # With no pool, a connection that is given back is closed.
     engine = sa.create_engine(
         "duckdb://", creator=lambda: _StoreConnection(reading), poolclass=sa.NullPool

@@ -64,7 +64,7 @@ def require_read_only(connection: duckdb.DuckDBPyConnection, query: str) -> None
             )
 
 
-def describe(store: Store) -> dict[str, Any]:
+def model_info(store: Store) -> dict[str, Any]:
     settings = store.settings
     orders = (
         "select n, coalesce(sum(ngrams), 0) as ngrams, d1, d2, d3, estimated "

@@ -13,7 +13,7 @@ STDIN = "-"
 COMPRESSION_SUFFIXES = (".gz", ".bz2", ".xz", ".zst")
 
 
-def describe(path: Path) -> str:
+def display_name(path: Path) -> str:
     return "standard input" if str(path) == STDIN else str(path)
 
 

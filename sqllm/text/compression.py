@@ -15,7 +15,7 @@ from xopen import xopen
 
 from sqllm.errors import InputError, explained
 from sqllm.support import progress
-from sqllm.support.paths import COMPRESSION_SUFFIXES, STDIN, describe
+from sqllm.support.paths import COMPRESSION_SUFFIXES, STDIN, display_name
 
 _CHUNK_BYTES = 2**20
 _SIGNATURES = {
@@ -34,7 +34,7 @@ _STREAM_BY_STREAM: dict[str, Callable[[], Decompressor]] = {
 
 def read_chunks(path: Path) -> Iterator[bytes]:
     """The decompressed bytes of a file or of standard input."""
-    name = describe(path)
+    name = display_name(path)
     try:
         with _open(path) as raw:
             size = path.stat().st_size if str(path) != STDIN and raw.seekable() else None

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sqllm.errors import InputError, option
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.text.fields import find_field, require_field
 from sqllm.text.lines import MAX_LINE_CHARACTERS, Decoding, read_lines
 from sqllm.text.plain import at_lines
@@ -56,7 +56,7 @@ def read_delimited(
     top = _top(lines, reading.fields[TEXT], format)
     if not "".join(top).strip():
         return
-    header = _find_header(top, reading.fields[TEXT], format, describe(path))
+    header = _find_header(top, reading.fields[TEXT], format, display_name(path))
     lines.put_back(top[header.line :])
     rows = _rows(lines, header, format)
     first = next(filter(None, rows))
@@ -68,7 +68,7 @@ def read_delimited(
         if first.fault:
             raise InputError(first.fault)
     except InputError as error:
-        raise InputError(f"{describe(path)}, line {first.line}: {error}") from None
+        raise InputError(f"{display_name(path)}, line {first.line}: {error}") from None
     layout = Layout(format, first.cells, first.original, header.dialect)
     for batch in _batched(rows):
         values = {

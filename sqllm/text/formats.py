@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sqllm.errors import InputError, OptionError, explained, option, worded
-from sqllm.support.paths import describe, without_compression
+from sqllm.support.paths import display_name, without_compression
 from sqllm.text.delimited import read_delimited
 from sqllm.text.lines import Decoding
 from sqllm.text.plain import read_counts, read_plain
@@ -36,7 +36,7 @@ def read_records(
         needed = [name for name in reading.named if file == path or name != "field"]
         if chosen in ("text", "counts") and needed:
             raise OptionError(
-                f"{describe(file)} is read as {chosen}, which has no fields: "
+                f"{display_name(file)} is read as {chosen}, which has no fields: "
                 f"leave out {option(needed[0])}, or give {option('input_format')}"
             )
         decoding = Decoding(encoding, lenient=reading.skip_bad)

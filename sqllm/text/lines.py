@@ -11,7 +11,7 @@ from pathlib import Path
 import webencodings
 
 from sqllm.errors import InputError, OptionError, option
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.text.compression import read_chunks
 
 MAX_LINE_CHARACTERS = 128 * 2**20
@@ -89,7 +89,7 @@ def whole_lines(pieces: Iterator[str], path: Path) -> Iterator[str]:
         unfinished.append(text[end:])
         unfinished_size += len(text) - end
         if unfinished_size > MAX_LINE_CHARACTERS:
-            raise InputError(f"{describe(path)}, line {line}: {too_long()}")
+            raise InputError(f"{display_name(path)}, line {line}: {too_long()}")
     if unfinished_size:
         yield "".join(unfinished)
 
@@ -136,7 +136,7 @@ def _codec(encoding: str) -> str:
 
 def _unmarked(path: Path, line: int) -> InputError:
     return InputError(
-        f"{describe(path)}, line {line}: this looks like UTF-16 or UTF-32 without a byte order "
+        f"{display_name(path)}, line {line}: this looks like UTF-16 or UTF-32 without a byte order "
         f"mark: save the file as UTF-8, or pass {option('encoding', 'utf-16-le')}, utf-16-be, "
         "utf-32-le or utf-32-be"
     )
@@ -145,7 +145,7 @@ def _unmarked(path: Path, line: int) -> InputError:
 def _undecodable(
     path: Path, line: int, error: UnicodeDecodeError, decoding: Decoding
 ) -> InputError:
-    where, encoding = f"{describe(path)}, line {line}", decoding.encoding
+    where, encoding = f"{display_name(path)}, line {line}", decoding.encoding
     remedy = f"name the file's encoding with {option('encoding')} ({_ENCODINGS_BY_SCRIPT})"
     if error.end == len(error.object) and error.reason.startswith(("unexpected end", "truncated")):
         return InputError(

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from sqllm.errors import InputError, option
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.text.fields import members_of, nested_field
 from sqllm.text.lines import (
     MAX_LINE_CHARACTERS,
@@ -148,4 +148,4 @@ def _elements(pieces: Iterator[str], path: Path) -> Iterator[tuple[Sequence[int]
             return
         if not has_more or len(text) > MAX_LINE_CHARACTERS:
             line += count_line_ends(text.removesuffix(text.lstrip("[, \t\r\n")))
-            raise InputError(f"{describe(path)}, line {line}: {_not_a_record(cause)}")
+            raise InputError(f"{display_name(path)}, line {line}: {_not_a_record(cause)}")

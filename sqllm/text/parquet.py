@@ -10,7 +10,7 @@ from pyarrow.parquet import ParquetFile
 
 from sqllm.errors import InputError, explained
 from sqllm.support import progress
-from sqllm.support.paths import describe, without_compression
+from sqllm.support.paths import display_name, without_compression
 from sqllm.text.compression import read_chunks
 from sqllm.text.reading import Reading
 from sqllm.text.records import Layout, Records
@@ -20,7 +20,7 @@ _MOST_ROWS_AT_ONCE = 2**10  # long rows may follow short ones without warning
 
 
 def read_parquet(path: Path, reading: Reading) -> Iterator[Records]:
-    name, done = describe(path), 0
+    name, done = display_name(path), 0
     with open_parquet(path) as file:
         names = file.schema_arrow.names
         columns = None if reading.whole else [names[n] for n in needed_columns(names, reading)]
@@ -52,9 +52,9 @@ def open_parquet(path: Path) -> Iterator[ParquetFile]:
             )
     except (pa.ArrowException, OSError, UnicodeError, OverflowError) as error:
         if isinstance(error, OSError) and error.strerror:
-            raise InputError(f"cannot read {describe(path)}: {explained(error)}") from None
+            raise InputError(f"cannot read {display_name(path)}: {explained(error)}") from None
         raise InputError(
-            f"{describe(path)} cannot be read as Parquet ({error}): fetch or write it again"
+            f"{display_name(path)} cannot be read as Parquet ({error}): fetch or write it again"
         ) from None
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sqllm.errors import InputError, option
 from sqllm.support import progress
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.text.fields import DEFAULT_FIELD, find_field
 from sqllm.text.lines import Decoding, read_lines
 from sqllm.text.reading import COUNT, TEXT, Faults, Reading
@@ -22,7 +22,7 @@ def read_plain(path: Path, decoding: Decoding, reading: Reading, unsure: bool) -
     first = 1
     for lines in read_lines(path, decoding):
         if unsure and (sample := [line for line in lines[:_SAMPLE_LINES] if line.strip()]):
-            _review(sample, describe(path))
+            _review(sample, display_name(path))
             unsure = False
         where = at_lines(path, range(first, first := first + len(lines)))
         yield reading.records({TEXT: lines}, lines, Layout(), where, {})
@@ -54,7 +54,7 @@ def filled_lines(batches: Iterator[list[str]]) -> Iterator[tuple[Sequence[int], 
 
 
 def at_lines(path: Path, numbers: Sequence[int]) -> Callable[[int], str]:
-    return lambda place: f"{describe(path)}, line {numbers[place]}"
+    return lambda place: f"{display_name(path)}, line {numbers[place]}"
 
 
 def _review(lines: list[str], name: str) -> None:

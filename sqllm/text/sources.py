@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, Protocol, TypedDict, cast
 
 from sqllm.errors import EmptyTextError, InputError, OptionError, option
-from sqllm.support.paths import STDIN, StrPath, describe, without_compression
+from sqllm.support.paths import STDIN, StrPath, display_name, without_compression
 from sqllm.text.packed import Packed
 from sqllm.text.records import Records
 
@@ -46,7 +46,7 @@ class TextFile:
     count_field: str | None = None
 
     def __str__(self) -> str:
-        return describe(Path(self.path))
+        return display_name(Path(self.path))
 
     @property
     def is_stored(self) -> bool:

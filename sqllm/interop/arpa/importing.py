@@ -23,7 +23,7 @@ from sqllm.store.staging import word_ids
 from sqllm.store.update import Update
 from sqllm.support.arrays import to_arrow
 from sqllm.support.parallel import map_ahead
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.support.progress import notices
 from sqllm.support.spool import Spool
 from sqllm.text.labels import labelled_choices, tokenizer_label, without_version
@@ -40,7 +40,7 @@ def import_arpa(
     check_addition(name := TextFile(source).stem if name is None else name, False, False)
     if not os.path.lexists(files.path):
         arpa = ArpaFile(source, encoding)
-        settings = _settings_for(arpa, asked, describe(source))
+        settings = _settings_for(arpa, asked, display_name(source))
         _require_case(arpa, source, settings.lowercase)
         with creating(files, settings) as draft, updating(draft) as update:
             _store(update, name, arpa, arpa.ngrams())
@@ -54,7 +54,7 @@ def import_arpa(
         notices.warning(
             "%s was made with %r, but this model has %r, so text may not find its words: "
             "import it into a new model",
-            *(describe(source), arpa.label, tokenizer_label(settings)),
+            *(display_name(source), arpa.label, tokenizer_label(settings)),
         )
     with Spool(files.path.parent) as spool:
         ngrams = spool.keep(arpa.ngrams())
@@ -82,8 +82,8 @@ def _settings_for(arpa: ArpaFile, asked: Mapping[str, Any], source: str) -> Sett
 def _require_case(arpa: ArpaFile, source: Path, lowercase: bool) -> None:
     if lowercase and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2:
         raise OptionError(
-            f"most words of {describe(source)} have capitals, so lowercased text would not find "
-            f"them: use a model without {option('lowercase', True)}, and give text in the file's "
+            f"most words of {display_name(source)} have capitals, so lowercased text would not "
+            f"find them: use a model without {option('lowercase', True)}, and give text in the file's "
             "letter case"
         )
 

@@ -15,7 +15,7 @@ from sqllm.kernels.keys import new_seed, word_keys
 from sqllm.kernels.splitting import PADDING
 from sqllm.kernels.table import empty_table, insert
 from sqllm.settings import BOS, EOS, MARKERS, MAX_NGRAMS, MAX_ORDER, UNK
-from sqllm.support.paths import describe
+from sqllm.support.paths import display_name
 from sqllm.text.compression import read_chunks
 from sqllm.text.labels import is_tokenizer_label
 from sqllm.text.lines import Decoding, decoded, whole_lines
@@ -57,7 +57,7 @@ class ArpaFile:
     """Opening reads the header and the vocabulary. `ngrams` streams the rest, once."""
 
     def __init__(self, path: Path, encoding: str) -> None:
-        self._name = describe(path)
+        self._name = display_name(path)
         chunks = read_chunks(path)
         start = next(chunks, b"")
         if refusal := kenlm_binary(self._name, start) or _other_format(self._name, start):

@@ -20,6 +20,7 @@ from sqllm.scoring.decoding.lattices import (
     best_paths,
 )
 from sqllm.scoring.scorer import Scorer
+from sqllm.scoring.sentences import without_line_ends
 from sqllm.scoring.words import as_tokens
 from sqllm.settings import BOS, EOS
 from sqllm.text.normalizing import CJK
@@ -48,7 +49,7 @@ def decode(scorer: Scorer, text: Text, map_: Map, top: int, beam: int) -> Iterat
             f"that are cut into pieces: create one with {option('tokenizer', 'standard')}"
         )
     for lines, records, *_ in record_batches(text, whole=False):
-        given = dict(zip(lines, (record.rstrip("\r\n") for record in records), strict=True))
+        given = dict(zip(lines, without_line_ends(records), strict=True))
         yield [
             _reading(path, _rewritten(given[path.line], path, scorer.tokenizer.splits_words))
             for path in best_paths(scorer, _lattices(given, map_), top, beam)
