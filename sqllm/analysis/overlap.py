@@ -79,7 +79,7 @@ class Overlap(NamedTuple):
             tokens = tokenizer.split(tokenizer.encode_all(records))
             words, starts = as_arrow(tokens).dictionary_encode(), np.flatnonzero(tokens.depths == 0)
             places = to_arrow(np.arange(len(words.dictionary)))
-            store.lend("batch_words", pa.table({"place": places, "word": words.dictionary}))
+            store.register("batch_words", pa.table({"place": places, "word": words.dictionary}))
             ids = store.run(
                 "analysis/sql/asked_ids", {"words_only": self.words_only}, settings=store.settings
             ).fetchnumpy()["word_id"][to_numpy(words.indices)]
@@ -89,7 +89,7 @@ class Overlap(NamedTuple):
                 "sentence": to_arrow(np.arange(len(starts))),
                 "word_ids": pa.LargeListArray.from_arrays(bounds, to_arrow(ids)),
             }
-            store.lend("batch_sentences", pa.table(sentences))
+            store.register("batch_sentences", pa.table(sentences))
             store.execute("insert into asked_sentences from batch_sentences")
             done += len(records)
         return done

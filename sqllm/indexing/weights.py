@@ -31,7 +31,7 @@ def weigh(database: Database, snapshot: Snapshot, member: Member) -> None:
     parameters = [p for p in manifest.parameters if member.part == POOLED or not p["top_order"]]
     corpora = manifest.parts[member.part].corpora
     sentences = sum(manifest.corpora[name].sentences for name in corpora)
-    _lend_classes(database, [counts.base_classes, counts.overlay_classes], counts.sizes)
+    _register_classes(database, [counts.base_classes, counts.overlay_classes], counts.sizes)
     database.run("indexing/sql/class_counts", {"sentences": sentences})
     weights = _run(
         database,
@@ -49,18 +49,18 @@ def trial_weights(
     store: Database, classes: Integers, method: Method, order: int, parameters: list[dict[str, Any]]
 ) -> Floats:
     """The weights that some classes of all text would have with other parameters."""
-    _lend_classes(store, [classes], np.zeros(classes.shape[1], np.int64))
+    _register_classes(store, [classes], np.zeros(classes.shape[1], np.int64))
     return _run(store, method, order, {"parameters": parameters})
 
 
-def _lend_classes(database: Database, classes: Sequence[Integers], sizes: Integers) -> None:
+def _register_classes(database: Database, classes: Sequence[Integers], sizes: Integers) -> None:
     batches, count = [], 0
     for some in classes:
         ids = np.arange(count, count := count + some.shape[1])
         wide = (ids, *some, sizes[count - len(ids) : count])
         columns = (to_arrow(column.astype(np.int64, copy=False)) for column in wide)
         batches.append(pa.record_batch([*columns], ["class_id", *CLASS_COLUMNS, "size"]))
-    database.lend("classes", pa.Table.from_batches(batches))
+    database.register("classes", pa.Table.from_batches(batches))
 
 
 def _run(

@@ -35,7 +35,7 @@ DUCKDB_SHARE, _INDEX_SHARE = 0.5, 0.15
 ROW_GROUP = 122_880  # how many rows one of DuckDB's threads takes at a time
 
 
-class _Lent:
+class _Handle:
     table: pa.Table
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
@@ -45,7 +45,7 @@ class _Lent:
 class Database:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.connection = connection
-        self._lent: dict[str, _Lent] = {}
+        self._handles: dict[str, _Handle] = {}
 
     def execute(self, sql: str, parameters: Bindings = None) -> duckdb.DuckDBPyConnection:
         return self.connection.execute(sql, parameters)
@@ -54,10 +54,10 @@ class Database:
         """For results that are to be fetched as Arrow."""
         return self.connection.sql(sql, params=parameters)
 
-    def lend(self, name: str, table: pa.Table) -> None:
+    def register(self, name: str, table: pa.Table) -> None:
         """Let SQL read an Arrow table under a name, in place of the last one."""
         # A transaction keeps all that was registered in it alive, so it gets only a handle.
-        handle = self._lent.setdefault(name, _Lent())
+        handle = self._handles.setdefault(name, _Handle())
         handle.table = pa.Table.from_batches(table.to_batches(ROW_GROUP), table.schema)
         self.connection.register(name, handle)
 

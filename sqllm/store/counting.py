@@ -96,7 +96,7 @@ def count_part_changes(
         known = old_statistics([columns[place][of_order] for place in places])
         for name in (*places, "change"):
             known = known.append_column(name, to_arrow(columns[name][of_order]))
-        store.lend(f"part_known_{n}", known)
+        store.register(f"part_known_{n}", known)
         store.run("store/sql/part_counts", n=n)
         store.run("store/sql/change_statistics", n=n, recount=False, of="part_")
     return Changed("part_counted", "part_changed", len(columns["n"]))

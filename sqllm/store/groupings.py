@@ -41,7 +41,7 @@ def regroup(store: Store) -> list[int]:
     store.execute("delete from _store.word_classes")
     found = map_ahead(group, sizes, store.resources.threads, len(sizes))
     for size, classes in zip(sizes, found, strict=True):
-        store.lend(
+        store.register(
             "grouping", pa.table([*map(to_arrow, (np.arange(words), classes))], ["rank", "class"])
         )
         store.run("store/sql/keep_grouping", [size])

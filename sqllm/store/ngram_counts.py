@@ -59,7 +59,7 @@ def _trimmed(store: Store, batches: Iterator[str]) -> Iterator[str]:
         store.query(f"select {ids}, count from {batch}").to_arrow_table() for batch in batches
     )
     for table in map_ahead(_trim, filter(len, tables), threads=1, ahead=1):
-        store.lend("trimmed_windows", table)
+        store.register("trimmed_windows", table)
         yield "trimmed_windows"
 
 

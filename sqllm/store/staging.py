@@ -52,7 +52,7 @@ def stage_text(store: Store, text: Iterable[Sentences], additions: int = 1) -> S
             "addition": to_arrow(places),
             "number": to_arrow(rows_so_far[places] + _ranks_among_equals(places)),
         }
-        store.lend("batch_sentences", pa.table(rows))
+        store.register("batch_sentences", pa.table(rows))
         store.execute("insert into staged_sentences from batch_sentences")
         rows_so_far += np.bincount(places, minlength=additions)
         sizes[0] += np.bincount(places, counts, additions)
@@ -75,7 +75,7 @@ def stage_windows(store: Store, batches: Iterable[pa.RecordBatch]) -> Staged:
         coded = spelled.dictionary_encode()
         ids = to_arrow(word_ids(store, coded.dictionary)).take(coded.indices)
         windows = {name: ids.slice(n * len(batch), len(batch)) for n, name in enumerate(columns)}
-        store.lend("batch_windows", pa.table({**windows, "count": batch["count"]}))
+        store.register("batch_windows", pa.table({**windows, "count": batch["count"]}))
         store.execute("insert into staged_windows from batch_windows")
     size = store.execute(
         f"select sum(count) filter (w1 = {BOS_ID}), sum(count) filter (w1 <> {BOS_ID}) "
@@ -88,7 +88,9 @@ def stage_windows(store: Store, batches: Iterable[pa.RecordBatch]) -> Staged:
 
 def word_ids(store: Store, words: pa.Array, permanent: bool = False) -> Ids:
     """The ids of distinct words. New ones join the vocabulary, unless it is closed."""
-    store.lend("batch_words", pa.table({"place": to_arrow(np.arange(len(words))), "word": words}))
+    store.register(
+        "batch_words", pa.table({"place": to_arrow(np.arange(len(words))), "word": words})
+    )
     with store.joining_as_written():
         known = store.execute(
             "select place, word_id from _store.vocabulary join batch_words using (word)"
@@ -110,7 +112,7 @@ def _enter_words(store: Store, words: pa.Array, permanent: bool) -> Integers:
             f"clean the text, or create a model with {option('vocabulary')}"
         )
     ids = np.arange(last_id + 1, last_id + 1 + len(words))
-    store.lend("new_words", pa.table({"word_id": to_arrow(ids), "word": words}))
+    store.register("new_words", pa.table({"word_id": to_arrow(ids), "word": words}))
     store.execute(
         "insert into _store.vocabulary select word_id, word, ? from new_words", [permanent]
     )

@@ -43,7 +43,7 @@ def sorted_windows(store: Store, is_plain: bool, corpus_ids: Sequence[int]) -> I
             of_sentences = np.array(corpus_ids, np.int32)[additions], counts
         cut = partial(_sorted_slice, ids, order, of_sentences)
         for table in _in_row_groups(map_ahead(cut, _slices(ids), threads=1, ahead=1)):
-            store.lend("batch_windows", table)
+            store.register("batch_windows", table)
             yield query
 
 

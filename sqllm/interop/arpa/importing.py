@@ -83,8 +83,8 @@ def _require_case(arpa: ArpaFile, source: Path, lowercase: bool) -> None:
     if lowercase and sum(word != word.lower() for word in arpa.words) > len(arpa.words) / 2:
         raise OptionError(
             f"most words of {display_name(source)} have capitals, so lowercased text would not "
-            f"find them: use a model without {option('lowercase', True)}, and give text in the file's "
-            "letter case"
+            f"find them: use a model without {option('lowercase', True)}, and give text in the "
+            "file's letter case"
         )
 
 
@@ -104,7 +104,7 @@ def _store(update: Update, name: str, arpa: ArpaFile, ngrams: Iterable[Ngrams]) 
     corpus = update.new_arpa_corpus(name, len(arpa.counts), arpa.unknown_word)
 
     def insert(table: pa.Table) -> None:
-        store.lend("arpa_rows", table)
+        store.register("arpa_rows", table)
         listed = f"_store.listed_{table.num_columns - 2}"
         store.execute(f"insert into {listed} select *, ? from arpa_rows", [corpus.id])
 

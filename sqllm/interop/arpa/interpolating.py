@@ -44,7 +44,7 @@ def tabulate_mixture(store: Store, manifest: Manifest, mixture: Mixture, keys_by
         with Spool(store.spill_folder) as spool:  # a connection runs one query at a time
             batches, threads = columns(store, f"from wanted_{n}"), store.resources.threads
             for table in spool.keep(map_ahead(with_probabilities, batches, threads, threads)):
-                store.lend("mixed", table)
+                store.register("mixed", table)
                 store.execute(f"insert into order_{n} from mixed")
         store.execute(f"drop table wanted_{n}")
 
