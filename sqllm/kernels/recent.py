@@ -190,11 +190,11 @@ def next_words(caches: Caches, depth: int, weights: Floats) -> tuple[Integers, F
     """Each word held, as how many tokens ago it came, and its probability by the parts' weights."""
     cache, count = caches[0], 0
     ages, probabilities = np.empty(cache.length, np.int64), np.zeros(cache.length)
-    is_arpa = np.zeros(cache.entries, np.bool_)
+    is_listed = np.zeros(cache.entries, np.bool_)
     for place in range(cache.length):
         word = cache.words[place]
         unigram = cache.slots[_slot(cache, word)]
-        if is_arpa[unigram]:
+        if is_listed[unigram]:
             continue
         for n in range(_orders(cache, depth)):
             history = cache.latest[n]
@@ -206,6 +206,6 @@ def next_words(caches: Caches, depth: int, weights: Floats) -> tuple[Integers, F
                 if total:
                     share = cache.sums[entry, _COUNT, pace] / total
                     probabilities[count] += weights[n * _PACES + pace] * share
-        is_arpa[unigram], ages[count] = True, cache.length - place
+        is_listed[unigram], ages[count] = True, cache.length - place
         count += probabilities[count] > 0
     return ages[:count], probabilities[:count]
