@@ -58,7 +58,7 @@ def connect(beside: Path, resources: Resources) -> Iterator[tuple[duckdb.DuckDBP
 
 @contextmanager
 def scratch_database(beside: Path, resources: Resources) -> Iterator[Database]:
-    """For SQL that reads nothing but what it is lent."""
+    """For SQL that reads nothing but the tables registered with it."""
     try:
         with connect(beside, resources) as (connection, _):
             yield Database(connection)
