@@ -79,6 +79,22 @@ def test_an_update_whose_file_was_replaced_fails(build, task):
     assert (contents(live), Model(live.path).score("w0 w1")) == expected
 
 
+def test_the_log_of_a_crashed_model_is_not_applied_to_one_that_takes_its_place(tmp_path):
+    crashed, following = (Model.create(tmp_path / name, 2) for name in ("crashed", "following"))
+    following.add(OTHERS)
+    expected = contents(following)
+    python(
+        "import duckdb, os, sys; shell = duckdb.connect(sys.argv[1]); "
+        "shell.execute('delete from _store.vocabulary'); os._exit(0)",
+        crashed.path,
+    )
+    following.path.replace(crashed.path)
+    with pytest.raises(ModelError, match="log is another model's"):
+        contents(Model(crashed.path))
+    Path(f"{crashed.path}.wal").unlink()
+    assert contents(Model(crashed.path)) == expected
+
+
 def test_compacting_does_not_fail_an_update_that_is_still_reading(build):
     model = build("a")
 

@@ -1,7 +1,6 @@
 """Makes a new model, which appears whole or not at all."""
 
 import os
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -15,17 +14,12 @@ from sqllm.lifecycle.files import ModelFiles
 from sqllm.lifecycle.writing import writing
 from sqllm.settings import Settings
 from sqllm.store import schema, word_list
-from sqllm.store.connection import STORAGE_VERSION, Store
-from sqllm.store.format import views_digest
+from sqllm.store.connection import STORAGE_VERSION
 from sqllm.store.opening import open_store
-from sqllm.support import caches
 from sqllm.support.drafts import draft_of, publish_new
 from sqllm.support.locking import Patience
 from sqllm.support.ownership import make_index_folder
 from sqllm.support.paths import log_files, stamp
-
-# With those of the views, all that decides what a model without text holds.
-_BLANK_SOURCES = ("store/*.py", "store/sql/*.sql", "support/templates.py", "settings.py")
 
 
 def require_absent(path: Path) -> None:
@@ -72,32 +66,12 @@ def delete_if_empty(files: ModelFiles) -> None:
 
 
 def _create_store(draft: ModelFiles, settings: Settings, vocabulary: list[str] | None) -> None:
-    _write_blank(draft, replace(settings, piece_model=None))  # which is the user's own data
-    with _changing(draft) as store:
-        store.new_revision()
-        store.change_setting("piece_model", settings.piece_model)
-        if vocabulary:
-            word_list.enter(store, vocabulary)
-        empty = empty_snapshot(store, draft.folder)
-    draft.publish(empty.revised(stamp=stamp(draft.path)))
-
-
-def _write_blank(draft: ModelFiles, settings: Settings) -> None:
-    """Tables and views take half a second to make, so a copy is kept for the next such model."""
-    name = f"blank-{caches.short_hash(repr(settings))}.duckdb.z"
-    sources = caches.digest(*_BLANK_SOURCES) + (views_digest() + duckdb.__version__).encode()
-    if packed := caches.load(name, sources):
-        draft.path.write_bytes(zlib.decompress(packed))
-        return
     duckdb.connect(draft.path, config={"storage_compatibility_version": STORAGE_VERSION}).close()
-    with _changing(draft) as store:
-        schema.create(store, settings)
-    caches.save(name, sources, zlib.compress(draft.path.read_bytes(), level=1))
-
-
-@contextmanager
-def _changing(draft: ModelFiles) -> Iterator[Store]:
     with open_store(draft.path, draft.resources, Patience(draft.path, 0), write=True) as store:
         store.execute("begin")
-        yield store
+        schema.create(store, settings)
+        if vocabulary:
+            word_list.enter(store, vocabulary)
         store.execute("commit; checkpoint")
+        empty = empty_snapshot(store, draft.folder)
+    draft.publish(empty.revised(stamp=stamp(draft.path)))

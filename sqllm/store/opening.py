@@ -133,6 +133,8 @@ def _explain(path: Path, error: duckdb.Error) -> ModelError:
         remedy = "check the permissions of the file and its folder"
     elif "?" in str(path.parent):
         remedy = "move it to a folder without a `?` in its path, which DuckDB cannot write to"
+    elif "WAL does not match" in cause:
+        remedy = "that log is another model's, so move it beside that model, or delete it"
     elif "newer version" in cause:
         remedy = "upgrade sqllm and DuckDB"
     elif isinstance(error, duckdb.DataError | duckdb.InvalidInputException):
