@@ -12,7 +12,7 @@ from sqllm.settings import MARKERS, Settings
 from sqllm.store import views
 from sqllm.store.connection import Store
 from sqllm.store.format import FORMAT, stored_format
-from sqllm.support import progress
+from sqllm.support import caches, progress
 from sqllm.support.paths import PACKAGE
 
 _ALEMBIC_LOCK = threading.Lock()  # Alembic keeps the running migration in globals
@@ -74,6 +74,14 @@ def _migrations_folder() -> Path:
 
 
 def _tables_sql(order: int) -> str:
+    """Loading SQLAlchemy would be a seventh of a small build, so its result is kept."""
+    name, sources = f"tables-{order}.sql", caches.digest("store/*.py", "settings.py")
+    if not (sql := caches.load(name, sources)):
+        caches.save(name, sources, sql := _compile_tables(order).encode())
+    return sql.decode()
+
+
+def _compile_tables(order: int) -> str:
     from sqlalchemy import URL
     from sqlalchemy.schema import CreateTable
 
