@@ -9,6 +9,7 @@ from helpers import random_lines
 
 from sqllm import Model
 from sqllm.index import array_files
+from sqllm.indexing import overlay
 
 PROBES = random_lines(5, 20)
 
@@ -101,3 +102,15 @@ def test_what_is_added_and_removed_again_leaves_nothing_in_the_overlay(build):
     model.remove("passing")
     assert overlay_entries() == before
     assert model.score_many(probes) == pytest.approx(scores, abs=1e-12)
+
+
+def test_an_overlay_beyond_the_budget_gives_way_to_a_new_base(build, monkeypatch):
+    lines, probes = random_lines(0, 60, words=200), random_lines(3, 50, words=200)
+    model, fresh = build(lines[:40], 3), build(lines, 3)
+    monkeypatch.setattr(overlay, "_BYTES_PER_ENTRY", 256 * 10**6 / 2 / 100)  # room for 100
+    model, sizes = Model(model.path, memory="256MB"), []
+    for line in lines[40:]:
+        model.add([line], "text", append=True)
+        sizes.append(model.scorer().mixture.parts[0].counts.entries.shape[1])
+    assert 0 in sizes and 50 < max(sizes) <= 100
+    assert model.score_many(probes) == pytest.approx(fresh.score_many(probes), abs=1e-12)

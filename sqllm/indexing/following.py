@@ -11,7 +11,7 @@ from sqllm.index.snapshot import Snapshot
 from sqllm.indexing.deriving import default_members, derive, manifest_of
 from sqllm.indexing.fetching import keys_of_words
 from sqllm.indexing.lexicon import follow_lexicon
-from sqllm.indexing.overlay import build_overlay, has_room, old_statistics
+from sqllm.indexing.overlay import build_overlay, old_statistics
 from sqllm.kernels.classing import class_keys
 from sqllm.kernels.compiler import Keys
 from sqllm.store.connection import Store
@@ -93,7 +93,7 @@ def _with_overlay(
             keys_by_id = class_keys(size, new.manifest.seed)
         look_up = partial(old_statistics, counts, keys_by_id)
         changed = count_part_changes(store, windows, corpus_ids, look_up)
-    if not (changed and has_room(counts, changed.ngrams)):
+    if not (changed and (arrays := build_overlay(store, counts, changed, keys_by_id))):
         return None
-    new.save(overlay := new_id(), OVERLAY_ARRAYS, build_overlay(store, counts, changed, keys_by_id))
+    new.save(overlay := new_id(), OVERLAY_ARRAYS, arrays)
     return new.manifest.parts[name]._replace(overlay=overlay)

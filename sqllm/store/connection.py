@@ -123,9 +123,14 @@ class Store(Database):
         return self._settings
 
     @property
-    def index_memory(self) -> int:
+    def budget(self) -> int:
+        """In bytes. Without one from the user, it follows from DuckDB's share of the machine."""
         limit = self.value("select parse_formatted_bytes(current_setting('memory_limit'))")
-        return int(limit / DUCKDB_SHARE * _INDEX_SHARE)
+        return int(limit / DUCKDB_SHARE)
+
+    @property
+    def index_memory(self) -> int:
+        return int(self.budget * _INDEX_SHARE)
 
     def spill_file(self, in_memory: int = 1) -> IO[bytes]:
         """A nameless file, which stays in memory up to a size."""
