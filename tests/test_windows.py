@@ -1,8 +1,9 @@
 """However a text is cut up for sorting and counting, its counts are those of a direct count."""
 
+import duckdb
 import numpy as np
 import pytest
-from helpers import count_ngrams, random_lines
+from helpers import contents, count_ngrams, random_lines
 
 from sqllm.kernels.windows import NO_WORD, is_sorted, merge_windows, sort_windows
 from sqllm.store import ngram_counts, windows
@@ -75,3 +76,14 @@ def test_deletions_beyond_the_budget_copy_the_table(build, monkeypatch):
         assert model.sql(query) == fresh.sql(query)
     assert model.sql("select max(rowid) + 1 = count(*) from _store.statistics_3") == [(True,)]
     assert all(finding.ok for finding in model.check())
+
+
+def test_deletions_beyond_the_budget_keep_a_users_index(build, monkeypatch):
+    lines = random_lines(3, 200, words=20)
+    model, fresh = build(lines), build(lines[10:])
+    with duckdb.connect(model.path) as shell:
+        shell.execute("create index mine on _store.windows(w1)")
+    monkeypatch.setattr(Store, "index_memory", 1000)
+    model.remove("text", lines[:10])
+    assert contents(model) == contents(fresh)
+    assert model.sql("select index_name from duckdb_indexes()") == [("mine",)]

@@ -13,7 +13,7 @@ _BYTES_PER_ROW = 8
 
 def delete_rows(store: Store, table: str, condition: str = "true", values: Bindings = None) -> None:
     """From one of the store's tables. The rows that stay may get other row ids."""
-    if _fits(store, table, condition, values):
+    if _fits(store, table, condition, values) or _has_index(store, table):
         store.execute(f"delete from _store.{table} where {condition}", values)
         return
     names = {"table": table}
@@ -29,6 +29,12 @@ def delete_rows(store: Store, table: str, condition: str = "true", values: Bindi
         f"insert into _store.{table} from _store.replaced where ({condition}) is not true", values
     )
     store.execute("drop table _store.replaced")
+
+
+def _has_index(store: Store, table: str) -> bool:
+    """A user may have made one, and then the table cannot be replaced."""
+    query = "select count(*) from duckdb_indexes() where (schema_name, table_name) = ('_store', ?)"
+    return bool(store.value(query, [table]))
 
 
 def _fits(store: Store, table: str, condition: str, values: Bindings) -> bool:
