@@ -15,7 +15,7 @@ from sqllm.kernels.compiler import Floats
 from sqllm.kernels.splitting import joined
 from sqllm.support.columns import Coded, Column
 
-Batches = Iterable[Sequence[Column]]
+ColumnBatches = Iterable[Sequence[Column]]
 _END = b"\0"  # of a cell, as no format leaves it unescaped
 
 
@@ -26,7 +26,7 @@ class _Cells(NamedTuple):
     codes: NDArray[np.integer[Any]]
 
 
-def print_columns(names: Sequence[str], batches: Batches, format: Format | None) -> None:
+def print_columns(names: Sequence[str], batches: ColumnBatches, format: Format | None) -> None:
     remaining = iter(batches)
     first = next(remaining, None)
     batches = chain([first] if first else [], remaining)
@@ -40,19 +40,19 @@ def print_columns(names: Sequence[str], batches: Batches, format: Format | None)
         sys.stdout.flush()
 
 
-def _tsv(names: Sequence[str], batches: Batches) -> Iterator[bytes | memoryview]:
+def _tsv(names: Sequence[str], batches: ColumnBatches) -> Iterator[bytes | memoryview]:
     yield "\t".join(names).encode() + b"\n"
     for columns in batches:
         yield _lines([_cells(column, output.tsv_cell) for column in columns], "\t")
 
 
-def _jsonl(names: Sequence[str], batches: Batches) -> Iterator[bytes | memoryview]:
+def _jsonl(names: Sequence[str], batches: ColumnBatches) -> Iterator[bytes | memoryview]:
     for columns in batches:
         cells = [_cells(column, output.as_json) for column in columns]
         yield _lines(cells, ", ", [f'"{name}": ' for name in names], brackets=("{", "}"))
 
 
-def _table(names: Sequence[str], batches: Batches) -> Iterator[bytes | memoryview]:
+def _table(names: Sequence[str], batches: ColumnBatches) -> Iterator[bytes | memoryview]:
     from sqllm.cli.table import GAP, Kind, Table
 
     table = None

@@ -10,7 +10,7 @@ from sqllm.kernels.windows import NO_WORD, is_sorted, merge_windows, sort_window
 from sqllm.store.connection import Store
 from sqllm.store.windows import as_table
 from sqllm.support import progress
-from sqllm.support.arrays import joined
+from sqllm.support.arrays import end_to_end
 from sqllm.support.parallel import map_ahead
 from sqllm.support.templates import words
 
@@ -64,8 +64,8 @@ def _trimmed(store: Store, batches: Iterator[str]) -> Iterator[str]:
 
 
 def _trim(table: pa.Table) -> pa.Table:
-    windows: Ids = joined(table.columns[:-1]).reshape(-1, len(table))
-    counts: Integers = joined(table.columns[-1:])
+    windows: Ids = end_to_end(table.columns[:-1]).reshape(-1, len(table))
+    counts: Integers = end_to_end(table.columns[-1:])
     if not is_sorted(windows):
         windows, origins = sort_windows(windows)
         counts = counts[origins]

@@ -23,6 +23,6 @@ def to_numpy(numbers: pa.Array) -> NDArray[Any]:
     return np.from_dlpack(numbers).copy()
 
 
-def joined(columns: Iterable[pa.ChunkedArray]) -> NDArray[Any]:
+def end_to_end(columns: Iterable[pa.ChunkedArray]) -> NDArray[Any]:
     """One copy of them all, end to end. There must be no nulls."""
     return np.concatenate([np.from_dlpack(chunk) for column in columns for chunk in column.chunks])
