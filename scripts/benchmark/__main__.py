@@ -1,4 +1,4 @@
-"""Times sqllm beside KenLM and NLTK, and prints the tables of docs/performance.md.
+"""Times sqllm beside KenLM and NLTK, and prints tables in Markdown.
 
 Needs lmplz, build_binary and query on PATH, the kenlm module, GNU time, and an idle machine.
 """

@@ -78,7 +78,8 @@ def billion(bench: Bench) -> None:
 
 
 def build_and_update(models: Models, delta: Path) -> None:
-    columns = "time", "peak memory", "peak disk", "on disk", "words", "n-grams", "test perplexity"
+    sizes = "peak memory", "with mapped files", "peak disk", "on disk"
+    columns = "time", *sizes, "words", "n-grams", "test perplexity"
     heading("A billion words, order 5, `--memory 4GB`", "work", *columns)
     memory, test = ("--memory", "4GB"), models.bench.corpora / "big/test.txt"
     steps = {
@@ -91,12 +92,20 @@ def build_and_update(models: Models, delta: Path) -> None:
     free = shutil.disk_usage(delta).free
     for work, step in steps.items():
         with ThreadPoolExecutor(1) as pool:
+            idle = most_memory = anonymous_memory()
             running, least_free = pool.submit(step), free
-            while wait([running], timeout=0.5).not_done:
+            while wait([running], timeout=0.05).not_done:
                 least_free = min(least_free, shutil.disk_usage(delta).free)
+                most_memory = max(most_memory, anonymous_memory())
         cost, least_free = running.result(), min(least_free, shutil.disk_usage(delta).free)
-        sizes = cost.peak_bytes, free - least_free, model_bytes(models.path("duckdb"))
-        row(work, duration(cost.seconds), *(f"{n / 1e9:.2f} GB" for n in sizes), *facts(models))
+        peaks = most_memory - idle, cost.peak_bytes, free - least_free
+        cells = (f"{n / 1e9:.2f} GB" for n in (*peaks, model_bytes(models.path("duckdb"))))
+        row(work, duration(cost.seconds), *cells, *facts(models))
+
+
+def anonymous_memory() -> int:
+    """Of the whole machine. A process's own peak includes mapped files, which Linux can evict."""
+    return int(Path("/proc/meminfo").read_text().partition("AnonPages:")[2].split()[0]) * 1024
 
 
 def facts(models: Models) -> tuple[str, str, str]:
