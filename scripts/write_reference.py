@@ -7,10 +7,10 @@ import typer.main
 
 from sqllm.cli.commands import TASKS
 from sqllm.cli.main import app
-from sqllm.cli.options import GROUPS, Budget, Reading, Scoring
+from sqllm.cli.options import GROUPS, Budget, Input, Scoring
 
 PAGE = Path(__file__).parent.parent / "docs/commands.md"
-SHARED = {"scoring": Scoring, "budget": Budget, "reading": Reading}
+SHARED = {"scoring": Scoring, "budget": Budget, "reading": Input}
 INTRODUCTION = """\
 # Command reference
 
