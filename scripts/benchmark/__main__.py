@@ -1,6 +1,7 @@
 """Times sqllm beside KenLM and NLTK, and prints tables in Markdown.
 
 Needs lmplz, build_binary and query on PATH, the kenlm module, GNU time, and an idle machine.
+The row for pyctcdecode needs SQLLM_CTC_PYTHON: a Python that has it, kenlm and sqllm.
 """
 
 import argparse
