@@ -35,8 +35,11 @@ METHODS = (
     *("modified-kneser-ney", "kneser-ney", "absolute", "witten-bell"),
     *("deleted-interpolation", "additive", "stupid-backoff"),
 )
-# Some of these have the names of relations that a later release may want.
+# Some of these take names that this release has, or that a later one may want.
 USERS_OBJECTS = """
+drop view if exists sentences;
+drop view if exists word_classes;
+drop macro table if exists search;
 create table sentences (id integer primary key, text varchar);
 insert into sentences values (1, 'mine'), (2, 'also mine');
 create table notes (sentence integer references sentences (id), note varchar);
@@ -90,9 +93,13 @@ def make_models():
         connection.execute(USERS_OBJECTS)
 
 
+def text_corpora(model):
+    is_arpa = model.info()["smoothing"] == "arpa"
+    return [] if is_arpa else model.sql("select name from corpora order by name")
+
+
 def scoring_options(model):
-    corpora = model.sql("select name from corpora order by name")
-    if not corpora:
+    if not (corpora := text_corpora(model)):
         return [{}] if model.info()["smoothing"] == "arpa" else []
     return [{}, {"order": 1}, {"corpus": corpora[0][0]}, *({"smoothing": m} for m in METHODS)]
 
@@ -104,9 +111,10 @@ def queries(model):
     )
     every_method = model.path.stem in ("tuned", "closed", "empty")  # these rows take most room
     found = [f"from {name}" for (name,) in views if every_method or "probabilities_" not in name]
-    found += ["from next_words('')", "from next_words('in the')", "from next_words('<s>')"]
-    for (corpus,) in model.sql("select name from corpora order by name limit 1"):
-        found += [f"from keywords('{corpus}')", "from concordance('the')"]
+    the, in_the = (" ".join(model.tokenize(text)) for text in ("the", "in the"))
+    found += [f"from next_words('{history}')" for history in ("", in_the, "<s>")]
+    for (corpus,) in text_corpora(model)[:1]:
+        found += [f"from keywords('{corpus}')", f"from concordance('{the}')"]
         found += ["from collocations(min_count := 2)"] * (model.order > 1)
     return found + USERS_QUERIES * (model.path.stem == "users_objects")
 
