@@ -93,14 +93,15 @@ def make_models():
         connection.execute(USERS_OBJECTS)
 
 
-def text_corpora(model):
-    is_arpa = model.info()["smoothing"] == "arpa"
-    return [] if is_arpa else model.sql("select name from corpora order by name")
+def is_imported(model):
+    return model.info()["smoothing"] == "arpa"
 
 
 def scoring_options(model):
-    if not (corpora := text_corpora(model)):
-        return [{}] if model.info()["smoothing"] == "arpa" else []
+    if is_imported(model):
+        return [{}]
+    if not (corpora := model.sql("select name from corpora order by name")):
+        return []
     return [{}, {"order": 1}, {"corpus": corpora[0][0]}, *({"smoothing": m} for m in METHODS)]
 
 
@@ -113,7 +114,9 @@ def queries(model):
     found = [f"from {name}" for (name,) in views if every_method or "probabilities_" not in name]
     the, in_the = (" ".join(model.tokenize(text)) for text in ("the", "in the"))
     found += [f"from next_words('{history}')" for history in ("", in_the, "<s>")]
-    for (corpus,) in text_corpora(model)[:1]:
+    if is_imported(model):
+        return found
+    for (corpus,) in model.sql("select name from corpora order by name limit 1"):
         found += [f"from keywords('{corpus}')", f"from concordance('{the}')"]
         found += ["from collocations(min_count := 2)"] * (model.order > 1)
     return found + USERS_QUERIES * (model.path.stem == "users_objects")
